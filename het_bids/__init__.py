@@ -1,0 +1,1 @@
+"""Regional MRI measures and HET scores for MSA against Parkinson's disease."""

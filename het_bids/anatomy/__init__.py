@@ -1,0 +1,1 @@
+"""From a T1w image to labels and volumes."""

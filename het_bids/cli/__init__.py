@@ -1,0 +1,1 @@
+"""Command lines: arguments in, frozen settings and exit codes out."""

@@ -1,0 +1,1 @@
+"""BIDS discovery, clinical tables, other tools' outputs and our derivatives."""

@@ -1,0 +1,1 @@
+"""From raw diffusion images to regional FA, MD and free water."""

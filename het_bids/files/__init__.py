@@ -1,0 +1,1 @@
+"""Reading and atomically writing one image, table or JSON file."""

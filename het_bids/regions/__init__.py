@@ -1,0 +1,1 @@
+"""Region names, label values and sets, and where the atlases are."""

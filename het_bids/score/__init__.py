@@ -1,0 +1,1 @@
+"""The HET score: normalisation, classifiers, SHAP weights and the fitted model."""

@@ -1,0 +1,1 @@
+"""Cohorts and scans with known truth."""

@@ -1,0 +1,1 @@
+"""Statistics on scores: AUC, effect sizes, change and comparators."""

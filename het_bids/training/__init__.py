@@ -1,0 +1,1 @@
+"""Fitting the segmenter. The only importer of PyTorch."""

@@ -1,0 +1,1 @@
+"""Wiring: each step is paths in, one call, paths out."""
