@@ -1,0 +1,75 @@
+"""Slices that lost signal because the head moved while they were being weighted."""
+
+import numpy as np
+from scipy.stats import median_abs_deviation
+
+from het_bids.diffusion.prediction import leave_one_out
+from het_bids.diffusion.sampling import linear, transformed, voxel_points, within
+from het_bids.diffusion.series import Series
+from het_bids.diffusion.threads import batches, each
+
+MIN_LOSS = 0.1
+MIN_LOSS_IN_SD = 4.0
+MIN_SLICE_AREA_MM2 = 300
+MIN_VOLUMES = 3
+
+
+def repair_dropout(
+    series: Series, mask: np.ndarray, to_acquired: np.ndarray, n_threads: int = 1
+) -> np.ndarray:
+    """Replace slices darker than predicted by the prediction, and return which (volume, slice).
+
+    `to_acquired` (volume, 4, 4) takes voxels of the reference, and of `mask`, to each volume's.
+    """
+    dropped = np.zeros(series.volumes.shape[:2], bool)
+    for shell in series.scheme.shells:
+        if len(shell) >= MIN_VOLUMES:
+            dropped[shell] = _repair_shell(series, shell, mask, to_acquired[shell], n_threads)
+    return dropped
+
+
+def _repair_shell(
+    series: Series, shell: np.ndarray, mask: np.ndarray, to_acquired: np.ndarray, n_threads: int
+) -> np.ndarray:
+    points = voxel_points(mask)
+    slice_starts = np.searchsorted(points[0], np.arange(1, len(mask)))
+    min_voxels = MIN_SLICE_AREA_MM2 / series.grid.voxel_sizes_mm[1:].prod()
+    volumes, members = [series.volumes[number] for number in shell], range(len(shell))
+
+    def in_reference(n: int) -> np.ndarray:
+        return linear(volumes[n], transformed(points, to_acquired[n]))
+
+    signals = np.array(each(in_reference, members, n_threads))
+    predictor = leave_one_out(series.scheme[shell])
+    parts = batches(points.shape[1], 20_000)
+    predicted = np.hstack(each(lambda part: predictor @ signals[:, part], parts, n_threads))
+
+    def losses(n: int) -> np.ndarray:
+        """Moves the prediction to where volume `n` was acquired, and compares their slices."""
+        image = np.full(mask.shape, np.nan, np.float32)
+        image[mask] = predicted[n]
+        voxels = transformed(points, np.linalg.inv(to_acquired[n]))
+        predicted[n] = np.where(within(voxels, mask.shape), linear(image, voxels), np.nan)
+        known = predicted[n] > 0
+        stacked = np.where(known, np.array([known, volumes[n][mask], predicted[n]], np.float32), 0)
+        sections = np.split(stacked, slice_starts, axis=1)
+        count, seen, expected = np.transpose([section.sum(axis=1) for section in sections])
+        return 1 - seen / np.where(count >= min_voxels, expected, np.nan)
+
+    dropped = _outliers(np.array(each(losses, members, n_threads)))
+    for n in np.flatnonzero(dropped.any(axis=1)):
+        lost = dropped[n, points[0].astype(int)] & (predicted[n] > 0)
+        volumes[n][tuple(points[:, lost].astype(int))] = predicted[n, lost]
+    return dropped
+
+
+def _outliers(losses: np.ndarray) -> np.ndarray:
+    dropped = np.zeros(losses.shape, bool)
+    judged = np.isfinite(losses).sum(axis=0) >= MIN_VOLUMES
+    if judged.any():
+        excess = losses[:, judged] - np.nanmedian(losses[:, judged], axis=0)
+        # Small slices, and those at the ends of the brain, are predicted less well.
+        spread = median_abs_deviation(excess, scale="normal", nan_policy="omit")
+        spread = np.maximum(spread, np.median(spread))
+        dropped[:, judged] = excess > np.maximum(MIN_LOSS, MIN_LOSS_IN_SD * spread)
+    return dropped

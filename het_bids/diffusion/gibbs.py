@@ -1,0 +1,81 @@
+"""Gibbs ringing removal by local subvoxel shifts (Kellner et al. 2016).
+
+Each line is resampled at several shifts, and each voxel takes the shift at which its neighbours
+oscillate least. All the shifts of a slice are one matrix product, for the wanted voxels only.
+"""
+
+from functools import cache
+
+import numba
+import numpy as np
+from scipy import fft
+
+from het_bids.diffusion.threads import each
+from het_bids.files.geometry import bounding_box
+
+# In voxels. The smallest come first, and win a tie.
+SHIFTS = np.array([0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5], np.float32) / 10
+# Oscillation is summed over the steps between the 1st and the 4th neighbour on one side.
+REACH = 4
+
+
+def remove_ringing(volumes: np.ndarray, mask: np.ndarray, n_threads: int = 1) -> None:
+    """Correct float32 `volumes` (n, slice, row, column) in place, in a box around each mask slice.
+
+    Slices must be whole, as the scanner reconstructed them.
+    """
+    shape = mask.shape[1:]
+    damping = np.ix_(*(1 + np.cos(2 * np.pi * fft.fftfreq(size)) for size in shape))
+    share = (damping[1] + 1e-9) / (damping[0] + damping[1] + 2e-9)
+    share = share[:, : shape[1] // 2 + 1].astype(np.float32)
+
+    def correct(index: int) -> None:
+        rows, columns = bounding_box(mask[index])
+        row_shifter, column_shifter = _shifter(shape[0], rows), _shifter(shape[1], columns)
+        sections = volumes[:, index]
+        # The part of each slice that rings down its columns; the rest rings along its rows.
+        vertical = fft.irfft2(fft.rfft2(sections) * share, shape)
+        for section, part in zip(sections, vertical, strict=True):
+            down = _smoothest(row_shifter @ part[:, columns], SHIFTS)
+            along = _smoothest(column_shifter @ (section - part)[rows].T, SHIFTS)
+            section[rows, columns] = down + along.T
+
+    each(correct, np.flatnonzero(mask.any(axis=(1, 2))), n_threads)
+
+
+def _shifter(size: int, wanted: slice) -> np.ndarray:
+    """The matrix from a line to its values at `wanted` and within reach, at each shift in turn."""
+    positions = np.arange(wanted.start - REACH, wanted.stop + REACH)
+    return _shift_kernels(size)[:, (positions[:, None] - np.arange(size)) % size].reshape(-1, size)
+
+
+@cache
+def _shift_kernels(size: int) -> np.ndarray:
+    phases = np.exp(2j * np.pi * np.outer(SHIFTS, fft.rfftfreq(size)))
+    return fft.irfft(phases, size).astype(np.float32)
+
+
+@numba.njit(nogil=True, cache=True, fastmath=True)
+def _smoothest(stacked: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    length, width = len(stacked) // len(shifts), stacked.shape[1]
+    size = (length - 2 * REACH) * width
+    best = np.empty(size, np.float32)
+    least = np.full(size, 1e30, np.float32)
+    steps = np.empty((length - 1) * width, np.float32)
+    for number in range(len(shifts)):
+        # Flat views that start at different rows make each loop one long run of SIMD.
+        lines = stacked[number * length : (number + 1) * length].reshape(-1)
+        following = lines[width:]
+        for i in range(len(steps)):
+            steps[i] = abs(following[i] - lines[i])
+        before2, before1 = steps[width:], steps[2 * width :]
+        after1, after2, after3 = steps[5 * width :], steps[6 * width :], steps[7 * width :]
+        here = lines[REACH * width :]
+        neighbour = lines[(REACH - 1 if shifts[number] > 0 else REACH + 1) * width :]
+        fraction = abs(shifts[number])
+        for i in range(size):
+            swing = min(steps[i] + before2[i] + before1[i], after1[i] + after2[i] + after3[i])
+            value = here[i] + fraction * (neighbour[i] - here[i])
+            best[i] = value if swing < least[i] else best[i]
+            least[i] = min(swing, least[i])
+    return best.reshape(-1, width)

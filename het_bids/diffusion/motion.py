@@ -1,0 +1,178 @@
+"""Head motion and eddy currents within a run, and motion between runs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from het_bids.diffusion.alignment import (
+    N_POINTS,
+    NO_DIRECTIONS,
+    Pose,
+    align,
+    any_contrast,
+    scattered_points,
+    smoothed,
+    values_at,
+)
+from het_bids.diffusion.dropout import repair_dropout
+from het_bids.diffusion.mask import eroded
+from het_bids.diffusion.prediction import leave_one_out
+from het_bids.diffusion.sampling import blurred, linear, transformed, voxel_points
+from het_bids.diffusion.scheme import MIN_SHELL_SIZE, Scheme
+from het_bids.diffusion.series import Series
+from het_bids.diffusion.threads import each
+from het_bids.files.geometry import Image
+
+COARSE_MM, FINE_MM = 4.0, 1.5
+RIM_MM = 4.0
+COIL_PROFILE_MM = 15.0
+
+
+def estimate_motion(
+    series: Series, brain: np.ndarray, mask: np.ndarray, *, repair: bool, n_threads: int = 1
+) -> tuple[list[Pose], np.ndarray]:
+    """Each volume's pose relative to the first b0, and the slices (volume, slice) that dropped out.
+
+    With `repair`, those slices are replaced in `series`; without it none are looked for.
+    `mask` is `brain` with a margin, and the world's origin must be near their middle.
+    """
+    poses = [Pose()] * len(series.volumes)
+    dropped = np.zeros(series.volumes.shape[:2], bool)
+    points = scattered_points(Image(mask, series.affine))
+    poses = _align_shells(series, poses, points[:, ::4].copy(), COARSE_MM, n_threads)
+    for _ in range(2):
+        poses = _align_shells(series, poses, points, FINE_MM, n_threads)
+        if repair:
+            dropped |= repair_dropout(series, mask, voxel_matrices(series, poses), n_threads)
+    return _join_shells(series, poses, brain, mask, n_threads), dropped
+
+
+def voxel_matrices(series: Series, poses: list[Pose]) -> np.ndarray:
+    """Matrices (n, 4, 4) from voxels of the reference to those of each acquired volume."""
+    return np.linalg.inv(series.affine) @ [pose.matrix for pose in poses] @ series.affine
+
+
+def rigid_between(reference: Image, moving: Image, brain: np.ndarray, start: Pose) -> np.ndarray:
+    """The rigid matrix from points of `reference` to those of `moving`, whatever their contrasts.
+
+    Only the inside of `brain` counts: its rim of fluid makes a b0 look larger than the rest.
+    """
+    inside = eroded(brain, RIM_MM, reference.grid.voxel_sizes_mm)
+    points = scattered_points(reference.with_data(inside if inside.any() else brain), 3 * N_POINTS)
+    pose = start
+    for sigma_mm in (COARSE_MM, FINE_MM):
+        targets = any_contrast(values_at(smoothed(reference, sigma_mm), Pose(), points))
+        pose = align(smoothed(moving, sigma_mm), pose, points, targets)
+    return pose.rigid
+
+
+def mean_volume(series: Series, poses: list[Pose], volumes: np.ndarray, n_threads: int) -> Image:
+    points = voxel_points(np.ones(series.grid.shape, bool))
+    matrices = voxel_matrices(series, poses)
+    moved = each(
+        lambda n: linear(series.volumes[n], transformed(points, matrices[n])), volumes, n_threads
+    )
+    return Image(np.reshape(sum(moved), series.grid.shape) / len(volumes), series.affine)
+
+
+def _align_shells(
+    series: Series, poses: list[Pose], points: np.ndarray, sigma_mm: float, n_threads: int
+) -> list[Pose]:
+    poses = list(poses)
+    for shell in series.scheme.shells:
+        if len(shell) > 1:
+            aligned = _align_shell(series, shell, poses, points, sigma_mm, n_threads)
+            for number, pose in zip(shell, aligned, strict=True):
+                poses[number] = pose
+    return poses
+
+
+def _align_shell(
+    series: Series,
+    shell: np.ndarray,
+    all_poses: list[Pose],
+    points: np.ndarray,
+    sigma_mm: float,
+    n_threads: int,
+) -> list[Pose]:
+    """Align the volumes of a shell to their median if coarse, else to their predictions."""
+    scheme, members = series.scheme[shell], range(len(shell))
+    images = each(
+        lambda n: smoothed(Image(series.volumes[n], series.affine), sigma_mm), shell, n_threads
+    )
+    is_coarse = sigma_mm == COARSE_MM
+    directions = NO_DIRECTIONS if scheme.is_b0.all() else series.phase_directions
+
+    def refined(poses: list[Pose]) -> list[Pose]:
+        rotations = np.array([pose.rigid[:3, :3] for pose in poses])
+        values = np.array(
+            each(lambda n: values_at(images[n], poses[n], points), members, n_threads)
+        )
+        # With two or three volumes, each would chase the others.
+        if is_coarse or len(shell) < MIN_SHELL_SIZE:
+            typical = values[0] if len(shell) < MIN_SHELL_SIZE else np.median(values, axis=0)
+            predicted = np.broadcast_to(typical, values.shape)
+        else:
+            predicted = leave_one_out(rotated(scheme, rotations)) @ values
+        # A misalignment that varies with direction passes for anisotropy, so isotropic tissue,
+        # where it cannot, counts most.
+        variance = values.var(axis=0)
+        weights = 1 / np.maximum(variance + np.median(variance), 1e-20)
+        return each(
+            lambda n: align(
+                images[n],
+                poses[n],
+                points,
+                predicted[n, None],
+                weights=weights / weights.max(),
+                phase_directions=directions,
+                max_steps=12 if is_coarse else 3,
+            ),
+            members,
+            n_threads,
+        )
+
+    return refined(refined([all_poses[number] for number in shell]))
+
+
+def rotated(scheme: Scheme, rotations: np.ndarray) -> Scheme:
+    """The directions as the head, turned by `rotations` (n, 3, 3), experienced them."""
+    return replace(scheme, bvecs=np.einsum("nij,ni->nj", rotations, scheme.bvecs))
+
+
+def _join_shells(
+    series: Series, poses: list[Pose], brain: np.ndarray, mask: np.ndarray, n_threads: int
+) -> list[Pose]:
+    """Refer every shell, so far aligned only within itself, to the first b0."""
+    first, *others = shells = series.scheme.shells
+    poses = list(poses)
+    for shell in shells:
+        shared = _shared_strain(series.scheme[shell], [poses[number] for number in shell])
+        for number in shell:
+            poses[number] = replace(poses[number], strain=poses[number].strain - shared)
+    reference, *means = (mean_volume(series, poses, shell, n_threads) for shell in shells)
+    if means:
+        profile = _coil_profile(means[0], mask)
+        reference, *means = (mean.with_data(mean.data / profile) for mean in (reference, *means))
+    offsets = each(lambda mean: rigid_between(reference, mean, brain, Pose()), means, n_threads)
+    for shell, offset in zip(others, offsets, strict=True):
+        for number in shell:
+            poses[number] = poses[number].after(offset)
+    to_first = np.linalg.inv(poses[first[0]].rigid)
+    return [pose.after(to_first) for pose in poses]
+
+
+def _shared_strain(shell: Scheme, poses: list[Pose]) -> np.ndarray:
+    """The strain that a shell's poses would have at zero gradient, where there can be none."""
+    design = np.column_stack([np.ones(len(poses)), shell.bvecs])
+    strains = np.array([pose.strain.ravel() for pose in poses])
+    ridge = np.diag([0, 0.1, 0.1, 0.1])
+    return np.linalg.solve(design.T @ design + ridge, design.T @ strains)[0].reshape(3, 3)
+
+
+def _coil_profile(image: Image, mask: np.ndarray) -> np.ndarray:
+    signal, support = (
+        blurred(image.with_data(part), COIL_PROFILE_MM).data for part in (image.data * mask, mask)
+    )
+    profile = signal / np.maximum(support, 1e-6)
+    return np.maximum(profile, 0.05 * profile.max())

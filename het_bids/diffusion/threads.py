@@ -1,0 +1,24 @@
+"""Threads over work that releases the interpreter: BLAS, FFTs, filters and numba kernels."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def stream(
+    work: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Iterator[Result]:
+    """Results in the order of `items`, so that nothing depends on the number of threads."""
+    with ThreadPoolExecutor(n_threads) as pool:
+        yield from pool.map(work, items)
+
+
+def each(work: Callable[[Item], Result], items: Iterable[Item], n_threads: int) -> list[Result]:
+    return list(stream(work, items, n_threads))
+
+
+def batches(count: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, count, size)]
