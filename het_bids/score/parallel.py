@@ -1,0 +1,29 @@
+"""Runs independent fits side by side, with the same results for any number of processes."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from het_bids.errors import ExitCode, InputError
+
+Result = TypeVar("Result")
+
+
+def run_jobs(
+    function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], n_jobs: int, title: str
+) -> list[Result]:
+    """`function(*job)` for each job, in order, each on one thread."""
+    with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
+        pool = Parallel(min(n_jobs, len(jobs)), return_as="generator", max_nbytes=None)
+        try:
+            results = pool(delayed(function)(*job) for job in jobs)
+            return list(tqdm(results, title, len(jobs), leave=False, disable=None))
+        except BrokenProcessPool as error:
+            raise InputError(
+                "a worker was killed, most often for want of memory. Lower --nprocs.",
+                ExitCode.FAILURE,
+            ) from error
