@@ -1,5 +1,6 @@
 """Writing one table with its sidecar."""
 
+import re
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -9,14 +10,14 @@ import pandas as pd
 
 from het_bids.files.atomic import write_json, write_text
 
-FORMULA_START = r"^(?=[=+\-@\t\r])"
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_tsv(path: Path, table: pd.DataFrame) -> None:
     """Write without the index, with `n/a` for missing, and with no cell that runs as a formula."""
-    safe = table.rename(columns=dict(zip(table.columns, _as_text(table.columns), strict=True)))
+    safe = table.rename(columns=_inert)
     for column in safe.select_dtypes(["object", "string", "category"]):
-        safe[column] = safe[column].astype(object).replace(FORMULA_START, "'", regex=True)
+        safe[column] = safe[column].map(_inert)
     options = {"sep": "\t", "na_rep": "n/a", "float_format": "%.7g", "lineterminator": "\n"}
     write_text(path, safe.to_csv(index=False, **options))
 
@@ -34,5 +35,9 @@ def write_table(
     write_json(path.with_suffix(".json"), sidecar)
 
 
-def _as_text(names: pd.Index) -> pd.Index:
-    return names.astype(str).str.replace(FORMULA_START, "'", regex=True)
+def _inert(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    # Spreadsheets that ignore quotes would start a new cell, and so a formula, after these.
+    text = re.sub(r"[\t\r\n]", " ", cell)
+    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text

@@ -29,7 +29,7 @@ class GroupSettings:
 class TableSettings:
     """How to read tables of regional features."""
 
-    modality: str = "volume"
+    modality: str | None = None
     diagnoses: Path | None = None
     id_column: str | None = None
     visit_column: str | None = None
