@@ -1,8 +1,15 @@
 """Options and value checks that several commands share."""
 
 import argparse
+import os
+from pathlib import Path
 
 from het_bids.cli.resources import available_cpus
+
+
+def absolute_path(text: str) -> Path:
+    """Links stay as they are, since a DataLad file is known by its link's name."""
+    return Path(os.path.abspath(text))  # noqa: PTH100
 
 
 def positive_int(text: str) -> int:

@@ -8,6 +8,8 @@ import numpy as np
 from nibabel import affines, orientations
 from scipy import ndimage
 
+from het_bids.files.separable import along_axes, cubic_weights, gaussian_weights
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -36,6 +38,18 @@ class Grid:
         steps = np.ceil((high - low) / voxel_mm - 1e-3).astype(int)
         origin = (low + high - steps * voxel_mm) / 2
         return cls(tuple((steps + 1).tolist()), affines.from_matvec(np.eye(3) * voxel_mm, origin))
+
+    def respaced(self, voxel_mm: float) -> Self:
+        """The same axes and first voxel centre, with isotropic voxels."""
+        # A header's 0.99999 mm is 1 mm, and needs no interpolation.
+        steps = np.round(voxel_mm / self.voxel_sizes_mm, 3)
+        shape = np.floor((np.array(self.shape) - 1) / steps + 1e-6).astype(int) + 1
+        return type(self)(tuple(shape.tolist()), self.affine @ np.diag([*steps, 1]))
+
+    def positions_in(self, other: "Grid") -> list[np.ndarray]:
+        """Per axis, where our voxels lie among those of a grid with the same axes."""
+        to_other = np.linalg.inv(other.affine) @ self.affine
+        return [np.arange(n) * to_other[a, a] + to_other[a, 3] for a, n in enumerate(self.shape)]
 
 
 @dataclass(frozen=True)
@@ -70,6 +84,24 @@ class Image:
             self.data, to_source, output_shape=grid.shape, order=order, mode="grid-constant"
         )
         return type(self)(data, grid.affine)
+
+    def respaced(self, voxel_mm: float) -> Self:
+        """A 3D image with isotropic voxels along its own axes: averaged if they are much larger."""
+        grid = self.grid.respaced(voxel_mm)
+        steps, matrices = voxel_mm / self.grid.voxel_sizes_mm, []
+        for at, size, step in zip(
+            grid.positions_in(self.grid), self.data.shape, steps, strict=True
+        ):
+            shrinks = step > 1.4
+            matrices.append(
+                gaussian_weights(at, size, 0.33 * step) if shrinks else cubic_weights(at, size)
+            )
+        return type(self)(along_axes(self.data, matrices), grid.affine)
+
+
+def largest_part(mask: np.ndarray) -> np.ndarray:
+    parts, n_parts = ndimage.label(mask)
+    return parts == np.bincount(parts[mask]).argmax() if n_parts > 1 else mask
 
 
 def bounding_box(mask: np.ndarray, margin_voxels: int = 0) -> tuple[slice, ...]:

@@ -3,6 +3,8 @@
 import logging
 import math
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import nibabel as nib
@@ -48,6 +50,12 @@ def read_labels(path: Path) -> Image:
     return image.with_data(labels.astype(np.int32))
 
 
+def read_grid(path: Path) -> Grid:
+    """The geometry of a 3D image, from its header alone."""
+    with _opened(path) as stored:
+        return Grid(_checked_shape(path, stored.shape, 3), stored.affine)
+
+
 def write_image(path: Path, image: Image) -> None:
     """Write under a fresh header: int16 for labels and masks, float32 for the rest."""
     dtype = np.float32 if image.data.dtype.kind == "f" else np.int16
@@ -60,27 +68,32 @@ def write_image(path: Path, image: Image) -> None:
 
 
 def _read(path: Path, n_axes: int) -> Image:
+    with _opened(path) as stored:
+        shape = _checked_shape(path, stored.shape, n_axes)
+        affine = _checked_affine(path, stored, shape)
+        if stored.get_data_dtype().kind not in "iuf":
+            raise InputError(f"{path} holds colour or complex values. Give the magnitude image.")
+        data = stored.get_fdata(dtype=np.float32, caching="unchanged").reshape(shape)
+    data[~np.isfinite(data)] = 0
+    return Image(data, affine)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[nib.spatialimages.SpatialImage]:
     if not path.exists():
         raise InputError(
             f"{path} does not exist. Check the path; in a DataLad dataset, get the file first.",
             ExitCode.MISSING_INPUT,
         )
     try:
-        stored = nib.load(path)
-        shape = _checked_shape(path, stored.shape, n_axes)
-        affine = _checked_affine(path, stored, shape)
-        if stored.get_data_dtype().kind not in "iuf":
-            raise InputError(f"{path} holds colour or complex values. Give the magnitude image.")
-        data = stored.get_fdata(dtype=np.float32, caching="unchanged").reshape(shape)
+        yield nib.load(path, mmap=False)
     except InputError:
         raise
     except _READ_ERRORS as error:
-        cause = str(error).splitlines()[0]
+        cause = str(error).partition("\n")[0]
         raise InputError(
             f"{path} is empty, cut short or not an image ({cause}). Copy or convert it again."
         ) from error
-    data[~np.isfinite(data)] = 0
-    return Image(data, affine)
 
 
 def _checked_shape(path: Path, stored_shape: tuple[int, ...], n_axes: int) -> tuple[int, ...]:

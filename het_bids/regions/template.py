@@ -16,7 +16,7 @@ def template_brain() -> Image:
 
 
 def template_labels() -> Image:
-    """Desikan-Killiany and aseg labels, RAS. They lie near the template but were not drawn on it."""
+    """Desikan-Killiany and aseg labels, RAS. They lie near the template, not exactly on it."""
     return read_labels(_located(LABELS_FILE)).reoriented()
 
 

@@ -1,0 +1,68 @@
+"""Divides a brainstem at the notches above and below the belly of the pons."""
+
+import numpy as np
+from scipy import ndimage, special
+
+MIDLINE_SD_MM = 3.0
+PROFILE_STEP_MM = 0.25
+NOTCH_REACH_MM = 24
+
+
+def brainstem_shares(
+    points_mm: np.ndarray, probabilities: np.ndarray, to_template: np.ndarray
+) -> np.ndarray:
+    """The share (3, n) of each 1 mm voxel that lies in the midbrain, the pons and the medulla.
+
+    The two cuts are planes across the brainstem's own axis, through the two notches. The
+    affine `to_template` only tells which way is up and which is right.
+    """
+    left, _, right = np.linalg.svd(to_template[:3, :3])
+    upright = points_mm @ (left @ right).T
+    upright -= np.average(upright, axis=0, weights=probabilities)
+    across, sagittal = upright[:, 0], upright[:, 1:]
+    up = _axis(sagittal, probabilities)
+    height_mm = sagittal @ up
+    in_midline = probabilities * np.exp(-0.5 * (across / MIDLINE_SD_MM) ** 2)
+    levels_mm, front_mm = _front_outline(height_mm, sagittal @ [up[1], -up[0]], in_midline)
+    belly = int(np.argmax(np.where(np.abs(levels_mm) < 10, front_mm, -np.inf)))
+    top_mm = _notch(levels_mm[belly:], front_mm[belly:])
+    bottom_mm = _notch(levels_mm[belly::-1], front_mm[belly::-1])
+    midbrain = np.clip(height_mm - top_mm + 0.5, 0, 1)
+    medulla = np.clip(bottom_mm - height_mm + 0.5, 0, 1 - midbrain)
+    return np.stack([midbrain, 1 - midbrain - medulla, medulla])
+
+
+def _axis(sagittal_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """From the centre of the lower end to that of the upper, which a thin pons does not move."""
+    up = np.array([0.3, 0.95])
+    for _ in range(2):
+        height_mm = sagittal_mm @ up
+        ends = [weights * special.expit(side * height_mm - 16) for side in (1, -1)]
+        upper, lower = (np.average(sagittal_mm, axis=0, weights=end + 1e-12) for end in ends)
+        up = (upper - lower) / np.linalg.norm(upper - lower)
+    return up
+
+
+def _front_outline(
+    height_mm: np.ndarray, forward_mm: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Levels along the axis, and how far forward the brainstem reaches at each."""
+    bins = np.rint((height_mm - height_mm.min()) / PROFILE_STEP_MM).astype(int)
+    mass, moment, square = (
+        ndimage.gaussian_filter1d(
+            np.bincount(bins, weights * forward_mm**power), 1 / PROFILE_STEP_MM
+        )
+        for power in range(3)
+    )
+    solid = mass > 0.15 * mass.max()
+    centre = moment[solid] / mass[solid]
+    # A uniform bar ends sqrt(3) standard deviations from its centre.
+    half_depth = np.sqrt(3 * np.maximum(square[solid] / mass[solid] - centre**2, 0))
+    return height_mm.min() + np.flatnonzero(solid) * PROFILE_STEP_MM, centre + half_depth
+
+
+def _notch(levels_mm: np.ndarray, front_mm: np.ndarray) -> float:
+    """Where an outline that starts at the belly sags most below its chord."""
+    near = np.abs(levels_mm - levels_mm[0]) <= NOTCH_REACH_MM
+    sag_mm = np.linspace(front_mm[0], front_mm[near][-1], near.sum()) - front_mm[near]
+    return float(special.softmax(sag_mm / 0.15) @ levels_mm[near])

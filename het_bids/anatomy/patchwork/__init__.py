@@ -1,0 +1,1 @@
+"""The hierarchical patch network: its geometry, its weights and prediction."""

@@ -1,0 +1,52 @@
+"""A trained segmenter on disk: one ONNX network per level, and `segmenter.json`."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from het_bids.errors import ExitCode, InputError
+from het_bids.files.atomic import read_json
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE = "segmenter.json"
+SHIPPED_FOLDER = Path(__file__).parent / "weights"
+
+
+def network_path(folder: Path, voxel_mm: int) -> Path:
+    return folder / f"level-{voxel_mm}mm.onnx"
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """`name` ends in a hash of the weights, so volumes from different weights are never mixed."""
+
+    folder: Path
+    voxel_sizes_mm: tuple[int, ...]
+    name: str
+
+    @classmethod
+    def open(cls, folder: Path | None = None) -> Self:
+        """The segmenter in `folder`, or the shipped one."""
+        folder = folder or SHIPPED_FOLDER
+        remedy = "Name the folder that 'het train-segmenter' wrote."
+        if not (folder / DESCRIPTION_FILE).is_file():
+            raise InputError(
+                f"{folder} has no {DESCRIPTION_FILE}. {remedy}", ExitCode.MISSING_INPUT
+            )
+        description = read_json(folder / DESCRIPTION_FILE)
+        if description.get("FormatVersion") != FORMAT_VERSION:
+            raise InputError(
+                f"{folder} holds a segmenter of format {description.get('FormatVersion')}, and "
+                f"this release reads format {FORMAT_VERSION}. Upgrade het_bids."
+            )
+        voxel_sizes_mm = tuple(description.get("VoxelSizes", ()))
+        digest = weights_digest(folder, voxel_sizes_mm)
+        if digest != description.get("SHA256"):
+            raise InputError(f"The networks in {folder} are damaged or changed. Copy them again.")
+        return cls(folder, voxel_sizes_mm, f"patchwork-{digest[:8]}")
+
+
+def weights_digest(folder: Path, voxel_sizes_mm: tuple[int, ...]) -> str:
+    networks = (network_path(folder, voxel_mm).read_bytes() for voxel_mm in voxel_sizes_mm)
+    return hashlib.sha256(b"".join(networks)).hexdigest()

@@ -1,0 +1,42 @@
+"""Prepares the process before any heavy library loads, and finds a missing one early."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+
+from het_bids.errors import ExitCode, InputError
+
+# We run visits, patches and folds side by side ourselves. Threads inside the libraries would
+# exceed the job's CPUs and make sums depend on their number.
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
+)
+
+
+def prepare_process(out_dir: Path) -> None:
+    """Limit threads, and move caches under `out_dir` if their usual places are read-only."""
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    if not os.access(os.environ.get("HOME", ""), os.W_OK):
+        caches = out_dir / ".cache"
+        os.environ["XDG_CACHE_HOME"] = str(caches)
+        for name in ("MPLCONFIGDIR", "NUMBA_CACHE_DIR"):
+            os.environ.setdefault(name, str(caches / name.lower()))
+
+
+def require_openmp() -> None:
+    """LightGBM links to the system's OpenMP library, which pip cannot install."""
+    try:
+        if sys.platform == "linux":
+            ctypes.CDLL("libgomp.so.1")
+        elif sys.platform == "darwin":
+            import lightgbm  # noqa: F401  # it knows Homebrew's folders, and ctypes does not
+    except OSError as error:
+        raise InputError(
+            "the OpenMP library is missing. Install it with 'apt-get install libgomp1', "
+            "'dnf install libgomp' or 'brew install libomp'.",
+            ExitCode.FAILURE,
+        ) from error

@@ -1,0 +1,1 @@
+"""Other tools' outputs, taken in place of our own steps."""

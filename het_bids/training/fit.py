@@ -1,0 +1,175 @@
+"""The training loop. Every draw is seeded by its step, so resuming changes nothing."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+from tqdm import tqdm
+
+from het_bids.anatomy.patchwork.classes import CLASSES
+from het_bids.anatomy.patchwork.pyramid import CONTEXT_VOXELS, LEVEL_VOXEL_MM, cut_context
+from het_bids.errors import InputError
+from het_bids.files.atomic import atomic_path
+from het_bids.training.augment import Example
+from het_bids.training.loss import segmentation_loss
+from het_bids.training.network import UNet
+from het_bids.training.patches import Patch, Pyramid, draw_child, draw_root
+
+log = logging.getLogger(__name__)
+
+Source = Callable[[np.random.Generator], Example]
+
+# Drawing a head costs about as much as a step, so each serves many.
+POOL_HEADS = 16
+STEPS_PER_HEAD = 6
+STEPS_PER_CHECKPOINT = 100
+# Neighbouring voxels teach nearly the same, and the loss costs as much as a convolution.
+# The stride is odd, so that every position within a 2x2x2 block is met.
+LOSS_STRIDE_VOXELS = 3
+WARM_UP_STEPS = 40
+DECAY_SHARE = 0.6
+# Batches are small, so the last steps run with the statistics that prediction will use.
+FROZEN_NORM_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`patches` is the batch size of each level. `data` names what is learnt from."""
+
+    n_steps: int
+    learning_rate: float
+    seed: int
+    data: str
+    voxel_sizes_mm: tuple[int, ...] = LEVEL_VOXEL_MM
+    patches: tuple[int, ...] = (3, 6, 6)
+
+
+def fit(
+    sources: Sequence[Source],
+    recipe: Recipe,
+    checkpoint: Path,
+    initial: nn.ModuleList | None = None,
+    n_threads: int = 1,
+) -> nn.ModuleList:
+    """Train one network per level, from `checkpoint` if it exists, else `initial` or scratch."""
+    torch.manual_seed(recipe.seed)
+    torch.set_num_threads(n_threads)
+    torch.set_flush_denormal(True)
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    networks = initial or nn.ModuleList(UNet() for _ in recipe.voxel_sizes_mm)
+    networks.to(device, memory_format=torch.channels_last_3d)
+    optimiser = torch.optim.AdamW(
+        networks.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True
+    )
+    first_step = _resume(checkpoint, recipe, networks, optimiser)
+
+    @lru_cache(POOL_HEADS + 4)
+    def head(number: int) -> Pyramid:
+        rng = np.random.default_rng([recipe.seed, 0, number])
+        return Pyramid(sources[number % len(sources)](rng), recipe.voxel_sizes_mm, rng)
+
+    steps = range(first_step, recipe.n_steps)
+    progress = tqdm(steps, "Training", recipe.n_steps, initial=first_step, disable=None)
+    recent_losses = []
+    for step in progress:
+        remaining = 1 - step / recipe.n_steps
+        rate = min((step + 1) / WARM_UP_STEPS, remaining / DECAY_SHARE, 1)
+        optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
+        networks.train(initial is None and remaining > FROZEN_NORM_SHARE)
+        rng = np.random.default_rng([recipe.seed, 1, step])
+        numbers = step // STEPS_PER_HEAD + rng.choice(POOL_HEADS, recipe.patches[0], replace=False)
+        heads = [head(number) for number in numbers.tolist()]
+        recent_losses.append(_backpropagate(networks, heads, recipe, rng, device))
+        optimiser.step()
+        optimiser.zero_grad()
+        if (step + 1) % STEPS_PER_CHECKPOINT == 0 or step + 1 == recipe.n_steps:
+            _save(checkpoint, recipe, networks, optimiser, step + 1)
+            log.info("Step %d: loss by level %s", step + 1, np.mean(recent_losses, 0).round(3))
+            recent_losses.clear()
+    return networks.eval().cpu()
+
+
+def _backpropagate(
+    networks: nn.ModuleList,
+    heads: list[Pyramid],
+    recipe: Recipe,
+    rng: np.random.Generator,
+    device: torch.device,
+) -> list[float]:
+    """Run one nested batch down the levels. Each level learns from its own loss alone."""
+    patches = [draw_root(head, recipe.voxel_sizes_mm[0], rng) for head in heads]
+    contexts = [np.zeros((len(CLASSES), *(CONTEXT_VOXELS,) * 3), np.float32)] * len(patches)
+    losses = []
+    for level, network in enumerate(networks):
+        t1w = _batch([patch.t1w[None] for patch in patches], device)
+        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+            features = network.features(t1w, _batch(contexts, device))
+        features = tuple(part.float() for part in features)
+        logits = network.logits(*(part.flatten(0, 3)[::LOSS_STRIDE_VOXELS] for part in features))
+        truth = np.ravel([patch.classes for patch in patches])[::LOSS_STRIDE_VOXELS]
+        loss = segmentation_loss(logits, torch.tensor(truth, dtype=torch.long, device=device))
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        losses.append(loss.item())
+        if level + 1 < len(networks):
+            with torch.no_grad():
+                outputs = network.probabilities(features).cpu().numpy()
+            parents = np.arange(recipe.patches[level + 1]) % len(patches)
+            voxel_mm = recipe.voxel_sizes_mm[level + 1]
+            children = [_child(patches[i], outputs[i], voxel_mm, rng) for i in parents]
+            patches, contexts = map(list, zip(*children, strict=True))
+    return losses
+
+
+def _child(
+    parent: Patch, output: np.ndarray, voxel_mm: int, rng: np.random.Generator
+) -> tuple[Patch, np.ndarray]:
+    child = draw_child(parent, voxel_mm, rng)
+    # A parent errs more on real scans than here: teach the child to trust the image.
+    corner_mm = child.corner_mm - parent.corner_mm + rng.normal(0, 0.4 * voxel_mm, 3)
+    return child, cut_context(output, parent.voxel_mm, corner_mm, voxel_mm)
+
+
+def _batch(arrays: list[np.ndarray], device: torch.device) -> torch.Tensor:
+    return torch.from_numpy(np.stack(arrays)).to(device, memory_format=torch.channels_last_3d)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def _save(
+    path: Path, recipe: Recipe, networks: nn.Module, optimiser: torch.optim.Optimizer, step: int
+) -> None:
+    state = {
+        "recipe": asdict(recipe),
+        "step": step,
+        "networks": networks.state_dict(),
+        "optimiser": optimiser.state_dict(),
+    }
+    with atomic_path(path) as partial:
+        torch.save(state, partial)
+
+
+def _resume(
+    path: Path, recipe: Recipe, networks: nn.Module, optimiser: torch.optim.Optimizer
+) -> int:
+    if not path.exists():
+        return 0
+    state = torch.load(path, map_location="cpu", weights_only=True)
+    if {**state["recipe"], "n_steps": recipe.n_steps} != asdict(recipe):
+        raise InputError(
+            f"{path} comes from a run with other data or settings. Choose another output folder."
+        )
+    networks.load_state_dict(state["networks"])
+    optimiser.load_state_dict(state["optimiser"])
+    log.info("Resuming after step %d.", state["step"])
+    return state["step"]

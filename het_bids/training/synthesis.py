@@ -1,0 +1,100 @@
+"""T1-weighted heads drawn at random from a label map, young and old, healthy and with MSA."""
+
+from functools import cache
+
+import numba
+import numpy as np
+from scipy import ndimage
+
+from het_bids.anatomy.patchwork.classes import CSF
+from het_bids.anatomy.patchwork.pyramid import normalised
+from het_bids.files.geometry import Image
+from het_bids.simulate.warp import warp_labels
+from het_bids.training import augment
+from het_bids.training.tissues import CLASS_OF_TISSUE, TISSUE, TISSUES
+
+TEXTURE_VOXELS = 128
+
+# Skull strips from tight to generous: each keeps these tissues too.
+STRIP_LAYERS = (("CSF",), ("near CSF",), ("far CSF",), ("dura", "sinus", "cord"))
+STRIP_SHARES = (0.4, 0.3, 0.15, 0.15)
+
+
+class SyntheticHeads:
+    """Draws examples from one map of tissues."""
+
+    def __init__(self, tissues: Image) -> None:
+        self.tissues = tissues
+        self.views = augment.Views(tissues)
+
+    def __call__(self, rng: np.random.Generator) -> augment.Example:
+        positions = self.views.draw(rng)
+        brightness, textures, contrast = _random_appearance(rng)
+        tissues, t1w = warp_labels(self.tissues.data, positions, brightness)
+        _add_texture(
+            t1w, tissues, textures, _texture_fields(), rng.integers(TEXTURE_VOXELS, size=3)
+        )
+        noise_sd = contrast * rng.uniform(0.1, 0.5) ** 2
+        t1w = augment.rescanned(
+            augment.shaded(t1w, rng), augment.random_voxel_mm(rng), noise_sd, rng
+        )
+        class_of_tissue = CLASS_OF_TISSUE
+        if rng.random() < 0.35:
+            kept = CLASS_OF_TISSUE > CSF
+            for layer in STRIP_LAYERS[: 1 + rng.choice(len(STRIP_LAYERS), p=STRIP_SHARES)]:
+                kept[[TISSUE[name] for name in layer]] = True
+            t1w *= kept[tissues]
+            class_of_tissue = CLASS_OF_TISSUE * kept
+        classes = class_of_tissue[tissues]
+        if rng.random() < 0.3:
+            below_field_of_view = np.s_[..., : rng.integers(40)]
+            t1w[below_field_of_view] = classes[below_field_of_view] = 0
+        return augment.Example(normalised(t1w, classes > CSF), classes)
+
+
+def _random_appearance(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
+    """Per tissue its brightness and texture strengths, and the grey-white contrast."""
+    cortex = rng.uniform(0.45, 0.85)
+    fluid = cortex * rng.uniform(0.08, 0.62)
+    shades = np.array([rng.uniform(*tissue.shade) for tissue in TISSUES.values()])
+    if rng.random() < 0.15:  # mineral deposits of old age
+        shades[[TISSUE["Pallidum"], TISSUE["pallidum rim"]]] -= rng.uniform(0, 0.3)
+    if rng.random() < 0.5:  # tissues that are split by rule must not always show the split
+        shades[TISSUE["pons"]] = shades[TISSUE["Brain-Stem"]]
+    brightness = np.interp(shades, [-2, -1, 0, 1, 4], [0, fluid, cortex, 1, 2.4])
+    per_shade = np.select([shades < -0.5, CLASS_OF_TISSUE == 0], [cortex - fluid, 0.4], 1 - cortex)
+    textures = np.array([(tissue.grain, tissue.mottle, 0) for tissue in TISSUES.values()])
+    if rng.random() < 0.4:  # white-matter lesions and lacunes
+        textures[[TISSUE["Cerebral-White-Matter"], TISSUE["pons"], TISSUE["Putamen"]], 2] = -2
+    textures *= rng.uniform(0.1, 1, textures.shape) * per_shade[:, None]
+    return brightness.astype(np.float32), textures.astype(np.float32), 1 - cortex
+
+
+@cache
+def _texture_fields() -> np.ndarray:
+    """Periodic grain, mottle and sparse spots (x, y, z, 3)."""
+    rng = np.random.default_rng(0)
+    fields = [
+        ndimage.gaussian_filter(rng.standard_normal((TEXTURE_VOXELS,) * 3), sigma, mode="wrap")
+        for sigma in (0.8, 3, 1.8)
+    ]
+    grain, mottle, spots = (field / field.std() for field in fields)
+    return np.stack([grain, mottle, np.clip(spots - 2, 0, 0.6)], -1).astype(np.float32)
+
+
+@numba.njit(cache=True, fastmath=True)
+def _add_texture(
+    t1w: np.ndarray,
+    tissues: np.ndarray,
+    strengths: np.ndarray,
+    fields: np.ndarray,
+    offset: np.ndarray,
+) -> None:
+    for i, j, k in np.ndindex(t1w.shape):
+        a = (i + offset[0]) % TEXTURE_VOXELS
+        b = (j + offset[1]) % TEXTURE_VOXELS
+        c = (k + offset[2]) % TEXTURE_VOXELS
+        value = t1w[i, j, k]
+        for n in range(3):
+            value += strengths[tissues[i, j, k], n] * fields[a, b, c, n]
+        t1w[i, j, k] = max(value, 0)

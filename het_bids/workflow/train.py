@@ -1,0 +1,106 @@
+"""Trains a segmenter from label maps, from labelled scans, or from both."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from tqdm import tqdm
+
+from het_bids.anatomy.patchwork.predict import Patchwork
+from het_bids.anatomy.patchwork.pyramid import LEVEL_VOXEL_MM
+from het_bids.anatomy.patchwork.segmenter import Segmenter
+from het_bids.anatomy.reference import Numbering
+from het_bids.dataset.labelled import LABEL_NAMES, T1W_NAMES, find_images, paired
+from het_bids.errors import ExitCode, InputError
+from het_bids.files.images import read_labels, read_volume
+from het_bids.training.export import load_networks, save_segmenter
+from het_bids.training.fit import Recipe, Source, fit
+from het_bids.training.scans import LabelledScan
+from het_bids.training.synthesis import SyntheticHeads
+from het_bids.training.tissues import tissues_of
+
+log = logging.getLogger(__name__)
+
+# Steps and learning rate.
+FROM_SCRATCH = (6500, 6e-3)
+FINE_TUNING = (600, 1e-3)
+SINGLE_LEVEL = {"voxel_sizes_mm": (2,), "patches": (15,)}
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """Scans fine-tune `start_dir` (default: the shipped weights); label maps alone start afresh."""
+
+    out_dir: Path
+    scans_dir: Path | None
+    labels_dir: Path | None
+    label_maps_dir: Path | None
+    numbering: Numbering
+    start_dir: Path | None
+    from_scratch: bool
+    single_level: bool
+    n_steps: int | None
+    nprocs: int
+    random_seed: int
+
+
+def train_segmenter(settings: TrainSettings) -> None:
+    has_start = bool(settings.scans_dir or settings.start_dir)
+    afresh = settings.from_scratch or settings.single_level or not has_start
+    start = Segmenter.open(settings.start_dir) if has_start else None
+    sources: list[Source] = []
+    files: list[Path] = []
+    if settings.scans_dir and start:
+        labels = find_images(settings.labels_dir or settings.scans_dir, LABEL_NAMES)
+        pairs = paired(labels, find_images(settings.scans_dir, T1W_NAMES), settings.scans_dir)
+        network = Patchwork(start, settings.nprocs)
+        for label_path, t1w_path in tqdm(pairs.values(), "Reading scans", disable=None):
+            sources.append(_labelled_scan(t1w_path, label_path, settings.numbering, network))
+            files += [t1w_path, label_path]
+    if settings.label_maps_dir:
+        for path in tqdm(_label_maps(settings.label_maps_dir), "Reading label maps", disable=None):
+            sources.append(_synthetic_heads(path))
+            files.append(path)
+
+    digest = hashlib.sha256(repr(settings.numbering).encode())
+    for path in files:
+        digest.update(path.read_bytes())
+    origin = "scratch" if afresh or not start else start.name
+    n_steps, learning_rate = FROM_SCRATCH if afresh else FINE_TUNING
+    levels = SINGLE_LEVEL if settings.single_level else {}
+    if start and not afresh and start.voxel_sizes_mm != LEVEL_VOXEL_MM:
+        levels = SINGLE_LEVEL
+    data = f"{len(sources)} heads ({digest.hexdigest()[:8]}), from {origin}"
+    recipe = Recipe(
+        settings.n_steps or n_steps, learning_rate, settings.random_seed, data, **levels
+    )
+    initial = load_networks(start) if start and not afresh else None
+    networks = fit(sources, recipe, settings.out_dir / "checkpoint.pt", initial, settings.nprocs)
+    save_segmenter(networks, recipe, settings.out_dir)
+    log.info(
+        "Done. Use it with: het-bids BIDS_DIR OUT participant --segmenter %s", settings.out_dir
+    )
+
+
+def _labelled_scan(t1w: Path, labels: Path, numbering: Numbering, network: Patchwork) -> Source:
+    image, drawn = read_volume(t1w), read_labels(labels)
+    classes = drawn.with_data(numbering.classes(drawn.data))
+    try:
+        return LabelledScan(image, classes, network)
+    except InputError as error:
+        raise InputError(f"{labels} with {t1w.name}: {error}") from error
+
+
+def _label_maps(folder: Path) -> list[Path]:
+    if not (paths := sorted([*folder.glob("*.nii*"), *folder.glob("*.mgz")])):
+        raise InputError(f"{folder} has no label maps. Check --label-maps.", ExitCode.MISSING_INPUT)
+    return paths
+
+
+def _synthetic_heads(path: Path) -> Source:
+    label_map = read_labels(path)
+    try:
+        return SyntheticHeads(tissues_of(label_map))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
