@@ -1,0 +1,69 @@
+"""The one look of every figure, and how a figure becomes bytes."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from matplotlib import cycler, rc_context, rcParamsDefault
+from matplotlib.figure import Figure
+
+from het_bids.files.atomic import atomic_path
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
+ORANGE, SKY, YELLOW = "#e69f00", "#56b4e9", "#f0e442"
+INK, GREY, PALE = "#1d2329", "#79828c", "#dfe3e8"
+PALETTE = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
+
+STYLE = {
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "axes.titley": 1.0,  # spares a measurement of everything else on the axes
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "font.size": 8,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+    "savefig.dpi": 150,
+    "svg.fonttype": "none",  # text stays text, for editing and for scripts that DejaVu lacks
+    "svg.hashsalt": "het_bids",
+    "text.color": INK,
+    "text.parse_math": False,  # a user's $ is a dollar sign
+    "xtick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.color": GREY,
+    "ytick.labelcolor": INK,
+}
+_NO_DATES = {"svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]), "png": {"Software": None}}
+
+
+@contextmanager
+def figure_style() -> Iterator[None]:
+    """Build figures inside this, or decorate with it. It overrules the user's matplotlibrc."""
+    defaults = {key: value for key, value in rcParamsDefault.items() if key != "backend"}
+    with rc_context(defaults | STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+@figure_style()
+def figure_bytes(figure: Figure, kind: str) -> bytes:
+    """The figure as `svg` or `png`: the same bytes at every run."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind, metadata=_NO_DATES[kind])
+    return buffer.getvalue()
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Write as SVG or PNG, by the suffix."""
+    with atomic_path(path) as partial:
+        partial.write_bytes(figure_bytes(figure, path.suffix.removeprefix(".")))
