@@ -17,11 +17,11 @@ from het_bids.diffusion.sampling import (
 )
 from het_bids.files.geometry import Image
 
+COARSE_MM, FINE_MM = 4.0, 1.5
 HEAD_RADIUS_MM = 60.0
 MAX_STEP_MM = 4.0
 CONVERGED_MM = 0.03
 N_POINTS = 16_000
-N_INTENSITY_KNOTS = 10
 NO_DIRECTIONS = np.empty((0, 3))
 
 
@@ -58,12 +58,6 @@ def smoothed(image: Image, sigma_mm: float) -> Image:
 
 def values_at(image: Image, pose: Pose, points: np.ndarray) -> np.ndarray:
     return linear(image.data, transformed(points, np.linalg.inv(image.affine) @ pose.matrix))
-
-
-def any_contrast(values: np.ndarray) -> np.ndarray:
-    """Targets (knots, n) whose combinations are the piecewise linear functions of `values`."""
-    knots = np.linspace(*np.percentile(values, [1, 99.5]), N_INTENSITY_KNOTS)
-    return np.array([np.interp(values, knots, peak) for peak in np.eye(len(knots))], np.float32)
 
 
 def align(

@@ -11,8 +11,9 @@ from het_bids.diffusion import denoise, sampling
 from het_bids.diffusion.alignment import Pose
 from het_bids.diffusion.gibbs import remove_ringing
 from het_bids.diffusion.mask import brain_mask, dilated
+from het_bids.diffusion.matching import match_across_contrasts, match_alike, shell_images
 from het_bids.diffusion.medians import is_tissue
-from het_bids.diffusion.motion import estimate_motion, mean_volume, rigid_between, rotated
+from het_bids.diffusion.motion import estimate_motion, rotated
 from het_bids.diffusion.parcellation import Target, t1_like
 from het_bids.diffusion.rician import remove_rician_bias
 from het_bids.diffusion.scheme import Scheme
@@ -164,13 +165,14 @@ def _b0_snr(series: Series, brain: np.ndarray, noise_sd: np.ndarray) -> float:
 
 def _match(first: CleanRun, run: CleanRun, n_threads: int) -> tuple[np.ndarray, float]:
     """The rigid matrix from `first` to `run`, and the factor that undoes a change of gain."""
-    reference, moving = (
-        mean_volume(one.series, one.poses, one.series.scheme.shells[0], n_threads)
+    (reference, _), (moving, spread) = (
+        shell_images(one.series, one.poses, one.series.scheme.shells[0], n_threads)
         for one in (first, run)
     )
-    offset = rigid_between(reference, moving, first.brain, Pose())
     if not run.series.scheme.is_b0.any():
-        return offset, 1.0
+        to_first = match_across_contrasts((moving, spread), reference, run.brain, np.eye(4))
+        return np.linalg.inv(to_first), 1.0
+    offset = match_alike(reference, moving, first.mask)
     moved = Image(moving.data, np.linalg.inv(offset) @ moving.affine).resampled(reference.grid)
     both = first.brain & (moved.data > 0)
     return offset, float(np.median(reference.data[both] / moved.data[both]))

@@ -70,12 +70,26 @@ def _smoothest(stacked: np.ndarray, shifts: np.ndarray) -> np.ndarray:
             steps[i] = abs(following[i] - lines[i])
         before2, before1 = steps[width:], steps[2 * width :]
         after1, after2, after3 = steps[5 * width :], steps[6 * width :], steps[7 * width :]
-        here = lines[REACH * width :]
-        neighbour = lines[(REACH - 1 if shifts[number] > 0 else REACH + 1) * width :]
+        way = -1 if shifts[number] > 0 else 1
+        behind, here = lines[(REACH - way) * width :], lines[REACH * width :]
+        ahead, beyond = lines[(REACH + way) * width :], lines[(REACH + 2 * way) * width :]
         fraction = abs(shifts[number])
         for i in range(size):
             swing = min(steps[i] + before2[i] + before1[i], after1[i] + after2[i] + after3[i])
-            value = here[i] + fraction * (neighbour[i] - here[i])
+            value = _between(behind[i], here[i], ahead[i], beyond[i], fraction)
             best[i] = value if swing < least[i] else best[i]
             least[i] = min(swing, least[i])
     return best.reshape(-1, width)
+
+
+@numba.njit(nogil=True, cache=True, fastmath=True)
+def _between(
+    a: np.float32, b: np.float32, c: np.float32, d: np.float32, t: np.float32
+) -> np.float32:
+    """The cubic from `b` to `c`, held within their range so that it cannot ring.
+
+    The published method interpolates linearly, which lowers the FA of thin tracts.
+    """
+    s = np.float32(1) - t
+    bend = np.float32(0.5) * s * t * (s * (a - b - b + c) + t * (b - c - c + d))
+    return min(max(b + t * (c - b) - bend, min(b, c)), max(b, c))

@@ -1,31 +1,30 @@
-"""Head motion and eddy currents within a run, and motion between runs."""
+"""Head motion and eddy currents within a run."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from het_bids.diffusion.alignment import (
-    N_POINTS,
+    COARSE_MM,
+    FINE_MM,
     NO_DIRECTIONS,
     Pose,
     align,
-    any_contrast,
     scattered_points,
     smoothed,
     values_at,
 )
 from het_bids.diffusion.dropout import repair_dropout
-from het_bids.diffusion.mask import eroded
+from het_bids.diffusion.matching import match_across_contrasts, shell_images, voxel_matrices
 from het_bids.diffusion.prediction import leave_one_out
-from het_bids.diffusion.sampling import blurred, linear, transformed, voxel_points
 from het_bids.diffusion.scheme import MIN_SHELL_SIZE, Scheme
 from het_bids.diffusion.series import Series
 from het_bids.diffusion.threads import each
 from het_bids.files.geometry import Image
 
-COARSE_MM, FINE_MM = 4.0, 1.5
-RIM_MM = 4.0
-COIL_PROFILE_MM = 15.0
+# A prediction with all the anisotropy would also reproduce, and so preserve, any misalignment
+# that varies smoothly with direction.
+ANISOTROPY_SHARE = 0.5
 
 
 def estimate_motion(
@@ -44,35 +43,7 @@ def estimate_motion(
         poses = _align_shells(series, poses, points, FINE_MM, n_threads)
         if repair:
             dropped |= repair_dropout(series, mask, voxel_matrices(series, poses), n_threads)
-    return _join_shells(series, poses, brain, mask, n_threads), dropped
-
-
-def voxel_matrices(series: Series, poses: list[Pose]) -> np.ndarray:
-    """Matrices (n, 4, 4) from voxels of the reference to those of each acquired volume."""
-    return np.linalg.inv(series.affine) @ [pose.matrix for pose in poses] @ series.affine
-
-
-def rigid_between(reference: Image, moving: Image, brain: np.ndarray, start: Pose) -> np.ndarray:
-    """The rigid matrix from points of `reference` to those of `moving`, whatever their contrasts.
-
-    Only the inside of `brain` counts: its rim of fluid makes a b0 look larger than the rest.
-    """
-    inside = eroded(brain, RIM_MM, reference.grid.voxel_sizes_mm)
-    points = scattered_points(reference.with_data(inside if inside.any() else brain), 3 * N_POINTS)
-    pose = start
-    for sigma_mm in (COARSE_MM, FINE_MM):
-        targets = any_contrast(values_at(smoothed(reference, sigma_mm), Pose(), points))
-        pose = align(smoothed(moving, sigma_mm), pose, points, targets)
-    return pose.rigid
-
-
-def mean_volume(series: Series, poses: list[Pose], volumes: np.ndarray, n_threads: int) -> Image:
-    points = voxel_points(np.ones(series.grid.shape, bool))
-    matrices = voxel_matrices(series, poses)
-    moved = each(
-        lambda n: linear(series.volumes[n], transformed(points, matrices[n])), volumes, n_threads
-    )
-    return Image(np.reshape(sum(moved), series.grid.shape) / len(volumes), series.affine)
+    return _join_shells(series, poses, brain, n_threads), dropped
 
 
 def _align_shells(
@@ -113,9 +84,8 @@ def _align_shell(
             typical = values[0] if len(shell) < MIN_SHELL_SIZE else np.median(values, axis=0)
             predicted = np.broadcast_to(typical, values.shape)
         else:
-            predicted = leave_one_out(rotated(scheme, rotations)) @ values
-        # A misalignment that varies with direction passes for anisotropy, so isotropic tissue,
-        # where it cannot, counts most.
+            predicted = leave_one_out(rotated(scheme, rotations), ANISOTROPY_SHARE) @ values
+        # Isotropic tissue is predicted best, so it counts most.
         variance = values.var(axis=0)
         weights = 1 / np.maximum(variance + np.median(variance), 1e-20)
         return each(
@@ -141,7 +111,7 @@ def rotated(scheme: Scheme, rotations: np.ndarray) -> Scheme:
 
 
 def _join_shells(
-    series: Series, poses: list[Pose], brain: np.ndarray, mask: np.ndarray, n_threads: int
+    series: Series, poses: list[Pose], brain: np.ndarray, n_threads: int
 ) -> list[Pose]:
     """Refer every shell, so far aligned only within itself, to the first b0."""
     first, *others = shells = series.scheme.shells
@@ -150,14 +120,20 @@ def _join_shells(
         shared = _shared_strain(series.scheme[shell], [poses[number] for number in shell])
         for number in shell:
             poses[number] = replace(poses[number], strain=poses[number].strain - shared)
-    reference, *means = (mean_volume(series, poses, shell, n_threads) for shell in shells)
-    if means:
-        profile = _coil_profile(means[0], mask)
-        reference, *means = (mean.with_data(mean.data / profile) for mean in (reference, *means))
-    offsets = each(lambda mean: rigid_between(reference, mean, brain, Pose()), means, n_threads)
-    for shell, offset in zip(others, offsets, strict=True):
+    reference = shell_images(series, poses, first, n_threads)[0]
+
+    def offset(shell: np.ndarray) -> np.ndarray:
+        # The head moved least between the two volumes that are nearest in time.
+        gaps = np.abs(shell[:, None] - first)
+        ours, theirs = np.unravel_index(gaps.argmin(), gaps.shape)
+        start = np.linalg.inv(poses[first[theirs]].rigid) @ poses[shell[ours]].rigid
+        images = shell_images(series, poses, shell, n_threads)
+        return np.linalg.inv(match_across_contrasts(images, reference, brain, start))
+
+    offsets = each(offset, others, n_threads)
+    for shell, matrix in zip(others, offsets, strict=True):
         for number in shell:
-            poses[number] = poses[number].after(offset)
+            poses[number] = poses[number].after(matrix)
     to_first = np.linalg.inv(poses[first[0]].rigid)
     return [pose.after(to_first) for pose in poses]
 
@@ -168,11 +144,3 @@ def _shared_strain(shell: Scheme, poses: list[Pose]) -> np.ndarray:
     strains = np.array([pose.strain.ravel() for pose in poses])
     ridge = np.diag([0, 0.1, 0.1, 0.1])
     return np.linalg.solve(design.T @ design + ridge, design.T @ strains)[0].reshape(3, 3)
-
-
-def _coil_profile(image: Image, mask: np.ndarray) -> np.ndarray:
-    signal, support = (
-        blurred(image.with_data(part), COIL_PROFILE_MM).data for part in (image.data * mask, mask)
-    )
-    profile = signal / np.maximum(support, 1e-6)
-    return np.maximum(profile, 0.05 * profile.max())

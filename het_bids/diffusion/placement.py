@@ -4,13 +4,13 @@ import tempfile
 import threading
 
 import ants
-import numba
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 
 from het_bids.diffusion.deformation import Deformation, Level, coarsened, register
 from het_bids.diffusion.parcellation import Parcellation, Placement, Target
 from het_bids.diffusion.sampling import linear, transformed, voxel_points
+from het_bids.diffusion.voting import majority
 from het_bids.files.geometry import Grid, Image
 from het_bids.files.itk import RAS_TO_LPS, to_ants
 
@@ -37,7 +37,7 @@ def place(parcellation: Parcellation, target: Target, seed: int) -> Placement:
     deformation = register(scan, field, anatomy, box_mm, _levels(target, parcellation.is_own))
 
     voxels = _source_voxels(grid, deformation, anatomy)
-    layers = [_majority(layer.data, voxels) for layer in parcellation.layers]
+    layers = [majority(layer.data, voxels) for layer in parcellation.layers]
     moved = linear(coarsened(anatomy, FINEST_MM).data, voxels.reshape(3, -1))
     seen, fixed = (one.resampled(grid, order=0).data.ravel() for one in (field, scan))
     compared = (seen > 0) & (moved + fixed > 0.1)
@@ -110,32 +110,3 @@ def _source_voxels(grid: Grid, deformation: Deformation, source: Image) -> np.nd
     points = transformed(voxel_points(np.ones(grid.shape, bool)), grid.affine)
     voxels = transformed(deformation.moved(points), np.linalg.inv(source.affine))
     return voxels.reshape(3, *grid.shape)
-
-
-def _majority(labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The label that fills most of each voxel, whose centres (3, x, y, z) index `labels`."""
-    edges = np.array(np.gradient(centres, axis=(1, 2, 3))).reshape(3, 3, -1)
-    return _vote(labels, centres.reshape(3, -1), edges).reshape(centres.shape[1:])
-
-
-@numba.njit(nogil=True, cache=True, fastmath=True)
-def _vote(labels: np.ndarray, centres: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    winners = np.zeros(centres.shape[1], labels.dtype)
-    votes, at = np.empty(27, labels.dtype), np.empty(3, np.int64)
-    for n in range(len(winners)):
-        for sample in range(27):
-            a, b, c = (sample // 9 - 1) / 3, (sample // 3 % 3 - 1) / 3, (sample % 3 - 1) / 3
-            for axis in range(3):
-                offset = a * edges[0, axis, n] + b * edges[1, axis, n] + c * edges[2, axis, n]
-                at[axis] = min(max(int(centres[axis, n] + offset + 0.5), 0), labels.shape[axis] - 1)
-            votes[sample] = labels[at[0], at[1], at[2]]
-        most = 0
-        for turn in range(27):
-            candidate, count = votes[(turn + 13) % 27], 0  # the centre wins a tie
-            for vote in votes:
-                count += vote == candidate
-            if count > most:
-                winners[n], most = candidate, count
-            if most > 13:
-                break
-    return winners

@@ -11,15 +11,14 @@ VARIANCE_BY_ORDER = {2: 4.0, 4: 0.4}
 SLOPE_VARIANCE = 100.0
 
 
-def leave_one_out(shell: Scheme) -> np.ndarray:
+def leave_one_out(shell: Scheme, share: float = 1.0) -> np.ndarray:
     """The matrix (n, n), zero on its diagonal, that predicts each volume from the others.
 
     This is Gaussian-process regression on the sphere, so it has the contrast of the volume's own
-    direction and b-value. A volume that is alone predicts itself.
+    direction and b-value. A `share` below 1 draws it towards the plain mean of the others.
     """
-    if len(shell.bvals) == 1:
-        return np.ones((1, 1), np.float32)
-    covariance = MEAN_VARIANCE + np.eye(len(shell.bvals))
+    identity = np.eye(len(shell.bvals))
+    covariance = MEAN_VARIANCE + identity
     if not shell.is_b0.any():
         cosines = shell.bvecs @ shell.bvecs.T
         for order, variance in VARIANCE_BY_ORDER.items():
@@ -27,4 +26,6 @@ def leave_one_out(shell: Scheme) -> np.ndarray:
         excess = shell.bvals / shell.bvals.mean() - 1
         covariance += SLOPE_VARIANCE * np.outer(excess, excess)
     precision = np.linalg.inv(covariance)
-    return (np.eye(len(precision)) - precision / precision.diagonal()[:, None]).astype(np.float32)
+    regression = identity - precision / precision.diagonal()[:, None]
+    mean = (1 - identity) / (len(identity) - 1)
+    return (share * regression + (1 - share) * mean).astype(np.float32)
