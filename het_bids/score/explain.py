@@ -6,8 +6,6 @@ from scipy.special import beta, expit
 
 from het_bids.score.classifiers import LEAF, Classifier, Ensemble, Linear, Trees
 
-MAX_PATH = 64
-
 
 def shap_values(classifier: Classifier, inputs: np.ndarray, background: np.ndarray) -> np.ndarray:
     """(visits, inputs). A row sums to its prediction, less the mean prediction of `background`.
@@ -43,7 +41,8 @@ def _pair_slopes(model: Linear | Trees, inputs: np.ndarray, background: np.ndarr
 
 
 def _tree_values(trees: Trees, inputs: np.ndarray, background: np.ndarray) -> np.ndarray:
-    counts = np.arange(MAX_PATH + 1)
+    most_splits = np.diff([*trees.roots, len(trees.value)]).max() // 2
+    counts = np.arange(min(most_splits, inputs.shape[1]) + 1)
     # (a - 1)! b! / (a + b)!: the share of orders in which one of `a` inputs arrives last of
     # them, and before all of `b` others.
     credit = beta(np.maximum(counts, 1)[:, None], counts + 1)
@@ -70,8 +69,9 @@ def _walk_trees(
     """
     roots, feature, threshold, left, right, value = trees
     values = np.zeros(inputs.shape)
-    path, is_own = np.zeros(MAX_PATH, np.int64), np.zeros(MAX_PATH, np.int64)
-    pending_node, pending_length = np.zeros(MAX_PATH, np.int64), np.zeros(MAX_PATH, np.int64)
+    size = len(credit)
+    path, is_own = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    pending_node, pending_length = np.zeros(size, np.int64), np.zeros(size, np.int64)
     for visit, other in np.ndindex(slopes.shape):
         for root in roots:
             node, length, n_pending = root, 0, 0

@@ -39,7 +39,7 @@ class Learner:
 
     def fit(self, patients: Patients, rng: np.random.Generator) -> tuple[Scorer, Explanation]:
         fill = patients.input_means()
-        patients = patients.filled(fill)
+        patients = patients.filled(fill).levelled()
         classifier = fit_ensemble(patients, self.families, rng)
         baseline = patients.baseline()
         explanation = explain(classifier, baseline, rng)

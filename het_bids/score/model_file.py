@@ -78,12 +78,11 @@ def load_model(folder: Path) -> SavedModel:
 def _model(stored: dict[str, Any]) -> HetModel:
     normaliser, scorer, familiar = stored["normaliser"], stored["scorer"], stored["familiar"]
     members = {name: _member(each) for name, each in scorer["classifier"]["members"].items()}
+    normaliser["site_offsets"] = _arrays(normaliser["site_offsets"])
     model = HetModel(
         modality=stored["modality"],
         regions=stored["regions"],
-        normaliser=Normaliser(
-            **_arrays(normaliser) | {"site_offsets": _arrays(normaliser["site_offsets"])}
-        ),
+        normaliser=Normaliser(**_arrays(normaliser)),
         scorer=Scorer(
             fill=np.array(scorer["fill"], float),
             classifier=Ensemble(members, scorer["classifier"]["shares"]),

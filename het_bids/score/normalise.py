@@ -56,8 +56,10 @@ def unusable_regions(controls: Cohort) -> dict[str, str]:
 
 def fit_plain_normaliser(controls: Cohort) -> Normaliser:
     """The published z-scoring: the controls' mean and SD."""
-    mean, sd = controls.features.mean().to_numpy(), controls.features.std().to_numpy()
-    return Normaliser(mean, np.where(sd > 0, sd, np.nan), 0.0, np.zeros_like(mean), {})
+    features = controls.features
+    # Rounding can leave a constant region with an SD just above 0.
+    sd = features.std().where(features.max() > features.min()).to_numpy()
+    return Normaliser(features.mean().to_numpy(), sd, 0.0, np.zeros_like(sd), {})
 
 
 def fit_normaliser(controls: Cohort) -> Normaliser:

@@ -1,5 +1,6 @@
 """Runs independent fits side by side, with the same results for any number of processes."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
@@ -11,6 +12,8 @@ from tqdm import tqdm
 from het_bids.errors import ExitCode, InputError
 
 Result = TypeVar("Result")
+# Starting a worker costs as much as many fits.
+JOBS_PER_WORKER = 3
 
 
 def run_jobs(
@@ -18,7 +21,11 @@ def run_jobs(
 ) -> list[Result]:
     """`function(*job)` for each job, in order, each on one thread."""
     with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
-        pool = Parallel(min(n_jobs, len(jobs)), return_as="generator", max_nbytes=None)
+        pool = Parallel(
+            min(n_jobs, math.ceil(len(jobs) / JOBS_PER_WORKER)),
+            return_as="generator",
+            max_nbytes=None,
+        )
         try:
             results = pool(delayed(function)(*job) for job in jobs)
             return list(tqdm(results, title, len(jobs), leave=False, disable=None))

@@ -83,7 +83,7 @@ class Published:
 def run_published(
     patients: Patients, n_seeds: int, n_draws: int, rng: np.random.Generator, n_jobs: int
 ) -> Published:
-    spaces = SEARCH_SPACES | ({AUTOGLUON: {}} if autogluon_installed() else {})
+    spaces = {**SEARCH_SPACES, AUTOGLUON: {}} if autogluon_installed() else SEARCH_SPACES
     jobs = [
         (family, parameters, seed, patients)
         for seed in rng.integers(2**31, size=n_seeds).tolist()

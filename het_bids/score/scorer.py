@@ -1,7 +1,7 @@
 """What one set of training patients teaches: a classifier, and the weights drawn from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -27,8 +27,8 @@ class Scores:
 
     @classmethod
     def mean(cls, repeats: Sequence[Self]) -> Self:
-        names = [field.name for field in fields(cls)]
-        return cls(*(sum(getattr(each, name) for each in repeats) / len(repeats) for name in names))
+        by_field = zip(*(vars(each).values() for each in repeats), strict=True)
+        return cls(*(np.mean(arrays, axis=0) for arrays in by_field))
 
     def rows(self, keep: np.ndarray) -> Self:
         return type(self)(**{name: array[keep] for name, array in vars(self).items()})

@@ -104,6 +104,11 @@ def train(cohort: Cohort, options: TrainingOptions) -> Training:
     _check_group_sizes(cohort)
     cohort, dropped = _with_usable_regions(cohort)
     controls, training = cohort.trainable(CONTROL), cohort.trainable(*PATIENT_GROUPS)
+    if set(training.site[training.is_msa]).isdisjoint(training.site[~training.is_msa]):
+        log.warning(
+            "%s: no site has both MSA and PD, so the AUC may measure the sites, not the diseases.",
+            cohort.modality,
+        )
     if options.published:
         normaliser = normalise.fit_plain_normaliser(controls)
     else:
@@ -112,7 +117,7 @@ def train(cohort: Cohort, options: TrainingOptions) -> Training:
     inputs = classifier_inputs(normaliser.z_scores(cohort), cohort)
     person = pd.factorize(cohort.person)[0]
     is_training = cohort.features.index.isin(training.features.index)
-    patients = Patients(inputs[is_training], training.group, person[is_training])
+    patients = Patients(inputs[is_training], training.group, person[is_training], training.site)
     learner = Learner(
         families=options.families,
         control_z=normalise.left_out_z_scores(controls, adjusted=not options.published),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from het_bids.regions.table import REGIONS
-from het_bids.score.cohort import CONTROL, MSA_C, MSA_DIRECTION, MSA_P, PD
+from het_bids.score.cohort import CONTROL, MSA_C, MSA_DIRECTION, MSA_P, PD, Cohort
 
 REGION_NAMES = [region.name for region in REGIONS["aparcaseg"]]
 
@@ -110,3 +110,10 @@ def simulate_cohort(design: CohortDesign, seed: int, population: int = 0) -> pd.
         visit.insert(3, "age", (age + year).round(1))
         visits.append(visit)
     return pd.concat(visits).sort_values(["ID", "visit"], ignore_index=True)
+
+
+def as_cohort(table: pd.DataFrame, modality: str = "volume") -> Cohort:
+    """A simulated table, as the score takes it."""
+    rows = table.set_index(["ID", "visit"])
+    visits = rows[["age"]].assign(group=rows["dx"], site=rows.get("site"), scanner=None)
+    return Cohort(modality, rows[REGION_NAMES], visits.assign(trainable=True))
