@@ -5,8 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from het_bids.cli.options import positive_int
-from het_bids.errors import ExitCode, InputError
-from het_bids.workflow.group_settings import GroupSettings
+from het_bids.workflow.group_settings import PROTOCOLS, GroupSettings
 
 
 def add_group_options(parser: argparse.ArgumentParser) -> None:
@@ -17,15 +16,7 @@ def add_group_options(parser: argparse.ArgumentParser) -> None:
 
 def group_settings(args: argparse.Namespace) -> GroupSettings:
     given = {field.name: getattr(args, field.name) for field in fields(GroupSettings)}
-    settings = GroupSettings(**{**given, "group_labels": tuple(args.group_labels)})
-    if settings.recentre and not settings.model_dir:
-        raise InputError("--recentre adapts a saved model. Add --model DIR.", ExitCode.USAGE)
-    if settings.model_dir and (settings.protocol == "paper" or settings.autogluon):
-        raise InputError(
-            "--model trains nothing, so --protocol paper and --autogluon do not apply. Drop one.",
-            ExitCode.USAGE,
-        )
-    return settings
+    return GroupSettings(**{**given, "group_labels": tuple(args.group_labels)})
 
 
 def _add_cohort_options(options: argparse._ArgumentGroup) -> None:
@@ -71,13 +62,13 @@ def _add_score_options(options: argparse._ArgumentGroup) -> None:
     )
     options.add_argument(
         "--prevalence",
-        type=_share,
+        type=float,
         metavar="P",
         help="share of MSA among MSA and PD that p_msa assumes (default: 0.5)",
     )
     options.add_argument(
         "--protocol",
-        choices=("default", "paper"),
+        choices=PROTOCOLS,
         default=GroupSettings.protocol,
         help="'paper' adds the published z-scoring, search and score; it is far slower",
     )
@@ -105,9 +96,3 @@ def _label_pair(text: str) -> tuple[str, str]:
     if not yours or not ours:
         raise argparse.ArgumentTypeError(f"'{text}' is not of the form YOURS=OURS, such as 2=MSA")
     return yours, ours
-
-
-def _share(text: str) -> float:
-    if not text.replace(".", "", 1).isdecimal() or not 0 < float(text) < 1:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number between 0 and 1, such as 0.1")
-    return float(text)

@@ -81,6 +81,8 @@ def attach(visits: pd.DataFrame, rows: pd.DataFrame, where: str) -> pd.DataFrame
     matched = rows.set_index(match_keys(rows, key)).reindex(match_keys(visits, key))
     attached = visits.copy()
     for column, values in matched.drop(columns=key).set_axis(visits.index).items():
+        if column == "age" and column in visits and "session_id" not in key:
+            values = values.mask(visits["age"].notna())  # an age at the visit is the better one
         attached[column] = (
             values.where(values.notna(), visits[column]) if column in visits else values
         )

@@ -48,7 +48,11 @@ def matching(columns: Sequence[str], patterns: Sequence[str]) -> list[str]:
 
 
 def read_features(table: UserTable, candidates: list[str], wanted: Sequence[str]) -> pd.DataFrame:
-    """The `wanted` columns, or else those of the `candidates` that can only be measures."""
+    """The `wanted` columns, or else those of the `candidates` that can only be measures.
+
+    They are sorted, so that the order of a table's columns changes no score.
+    """
+    candidates = sorted(candidates, key=str.casefold)
     if wanted:
         features = _numbers(table, matching(candidates, wanted))
     else:
@@ -56,7 +60,7 @@ def read_features(table: UserTable, candidates: list[str], wanted: Sequence[str]
         # A column that is mostly numbers is a measure with a typing error, which must be seen.
         features = _numbers(table, [name for name in named if table.numeric_share(name) >= 0.5])
         ratings = [name for name, values in features.items() if _is_rating(values)]
-        if 2 * len(ratings) <= features.shape[1] or len(ratings) < features.shape[1] < 8:
+        if len(ratings) < (features.nunique() > 1).sum():  # else they are rounded measures
             features = features.drop(columns=ratings)
     return without_missing_codes(features, table.name)
 

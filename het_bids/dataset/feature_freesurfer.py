@@ -61,13 +61,13 @@ def split_folder_names(folders: pd.Index) -> pd.DataFrame:
     )
 
 
-def linking_column(diagnoses: UserTable, folders: pd.Index) -> tuple[str, int]:
-    """The column that names the most subject folders, and how many."""
+def linking_column(diagnoses: UserTable, folders: pd.Index) -> str | None:
+    """The column that names the most subject folders, if any names one."""
     keys = set(folders.map(label_key))
     counts = {
         name: len(keys & set(diagnoses.typed(name).map(label_key))) for name in diagnoses.cells
     }
-    return max(counts.items(), key=lambda item: item[1])
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
 def _measured_columns(table: UserTable) -> pd.DataFrame:

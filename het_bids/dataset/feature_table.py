@@ -65,7 +65,8 @@ def read_feature_tables(
     )
     features, modality = parsed.features, choice.modality
     if features.empty:
-        raise InputError(f"{tables[0].name} has no regional measures. See --feature-columns.")
+        sought = f"column named {listed(choice.wanted)}" if choice.wanted else "regional measures"
+        raise InputError(f"{tables[0].name} has no {sought}. Check its header and the options.")
     others = parsed.visits.columns.difference(list(USUAL_NAMES), sort=False)
     log.info("%d %s features: %s", features.shape[1], modality, ", ".join(features))
     if len(others):
@@ -130,10 +131,8 @@ def _parse_freesurfer(
     if choice.wanted:
         volumes = volumes[feature_columns.matching(list(volumes), choice.wanted)]
     visits = feature_freesurfer.split_folder_names(volumes.index)
-    link, n_linked = (
-        feature_freesurfer.linking_column(diagnoses, volumes.index) if diagnoses else ("", 0)
-    )
-    if diagnoses and n_linked and link != vocabulary.roles(diagnoses).get("participant_id"):
+    link = diagnoses and feature_freesurfer.linking_column(diagnoses, volumes.index)
+    if diagnoses and link:
         visits, absent = _joined_by_folder(visits, diagnoses, link, vocabulary)
     else:
         visits, absent = _joined_by_id(visits, diagnoses, vocabulary)
@@ -164,8 +163,10 @@ def _joined_by_folder(
     clinical.check_unique(folders[is_linked].to_frame(), [link], diagnoses.name)
     linked = rows[is_linked].set_axis(folders[is_linked].map(label_key))
     joined = linked.reindex(visits.index.map(label_key)).set_axis(visits.index)
-    for column in VISIT_KEY:
-        joined[column] = joined[column].fillna(visits[column]) if column in rows else visits[column]
+    # A folder's name may hold its visit too, so it is no person's ID as it stands.
+    names_person = vocabulary.roles(diagnoses).get("participant_id") not in (None, link)
+    for column, is_given in zip(VISIT_KEY, (names_person, "session_id" in rows), strict=True):
+        joined[column] = joined[column].fillna(visits[column]) if is_given else visits[column]
     if unlisted := clinical.unmatched_people(visits.index.to_series(), folders):
         log.warning("%s has no row for %s.", diagnoses.name, listed(unlisted))
     return joined, rows.get("participant_id", folders)[~is_linked].unique().tolist()

@@ -2,17 +2,21 @@
 
 import csv
 import io
+import logging
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
 from het_bids.errors import ExitCode, InputError
 from het_bids.files.cells import UserTable
+
+log = logging.getLogger(__name__)
 
 MAX_BYTES = 200 * 10**6
 MAX_ROWS = 100_000
@@ -32,13 +36,7 @@ def read_user_table(path: Path) -> UserTable:
     rows = _filled_rows(path, _workbook_rows(path) if is_workbook else _text_rows(path))
     if not rows:
         raise InputError(f"{path} is empty. Give a table with a header row.")
-    # Titles and banners above the header fill few of the columns.
-    widths = [sum(cell != "" for cell in cells) for _, cells in rows]
-    least = 0.75 * max(widths)
-    start = next(index for index, width in enumerate(widths) if width >= least)
-    if start and rows[start - 1][1][0] == "" and widths[start - 1] == widths[start] - 1:
-        start -= 1  # a narrow table whose first column, of row numbers, has no name
-    (header_row, header), *body = rows[start:]
+    (header_row, header), *body = rows[_header_position(rows) :]
     names = [str(name) for name in header]
     _check_names(path, header_row, names)
     named = [index for index, name in enumerate(names) if name]
@@ -50,10 +48,23 @@ def read_user_table(path: Path) -> UserTable:
                 f"has {len(names)}. Complete or remove the row, and quote cells that hold commas."
             )
         cells += [""] * (len(names) - len(cells))
+    for index in sorted(set(range(1, max(len(cells) for _, cells in rows))) - set(named)):
+        if any(cell != "" for _, cells in body for cell in cells[index : index + 1]):
+            log.warning("%s: column %d has no name, so it is not used.", path, index + 1)
     records = {number: [cells[index] for index in named] for number, cells in body}
     records = {number: cells for number, cells in records.items() if any(c != "" for c in cells)}
     columns = [names[index] for index in named]
     return UserTable(str(path), pd.DataFrame(records.values(), records, columns, dtype=object))
+
+
+def _header_position(rows: list[Row]) -> int:
+    """Titles and banners above the header fill few of the columns."""
+    widths = [sum(cell != "" for cell in cells) for _, cells in rows]
+    least = 0.75 * max(widths)
+    start = next(index for index, width in enumerate(widths) if width >= least)
+    if start and rows[start - 1][1][0] == "" and widths[start - 1] == widths[start] - 1:
+        start -= 1  # a narrow table whose first column, of row numbers, has no name
+    return start
 
 
 def _text_rows(path: Path) -> Iterator[Row]:
@@ -107,7 +118,9 @@ def _filled_rows(path: Path, rows: Iterable[Row]) -> list[Row]:
     filled: list[Row] = []
     widest = 0
     for number, cells in rows:
-        cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+        cells = [
+            normalize("NFC", cell).strip() if isinstance(cell, str) else cell for cell in cells
+        ]
         if any(cell != "" for cell in cells):
             filled.append((number, cells))
             widest = max(widest, len(cells))

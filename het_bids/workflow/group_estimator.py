@@ -120,7 +120,10 @@ class HetEstimator(ClassifierMixin, BaseEstimator):
 
     def recentre(self, X: pd.DataFrame) -> Self:
         """Centre the model on the controls in `X`, site by site."""
-        self.model_ = self._analyse(X, self._fitted(), recentre=True).model
+        saved = self._fitted()
+        cohort = self._analyse(X, saved).cohorts[self.modality]
+        recentred = saved.models[self.modality].recentred(cohort)
+        self.model_ = replace(saved, models=saved.models | {self.modality: recentred})
         return self
 
     def save(self, folder: Path | str) -> None:
@@ -160,12 +163,10 @@ class HetEstimator(ClassifierMixin, BaseEstimator):
         table, settings = self._settings()
         return vocabulary(settings, None, table)
 
-    def _analyse(
-        self, X: pd.DataFrame, saved: SavedModel | None, recentre: bool = False
-    ) -> GroupResult:
+    def _analyse(self, X: pd.DataFrame, saved: SavedModel | None) -> GroupResult:
         table, settings = self._settings()
         visits, measures = table_inputs([_user_table(X)], None, table, settings, saved)
-        return analyse(visits, measures, replace(settings, recentre=recentre), saved)
+        return analyse(visits, measures, settings, saved)
 
     def _in_rows_of(self, X: pd.DataFrame, by_visit: pd.DataFrame) -> pd.DataFrame:
         table = _user_table(X)

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from het_bids.errors import ExitCode, InputError
+
+PROTOCOLS = ("default", "paper")
+
 
 @dataclass(frozen=True)
 class GroupSettings:
@@ -23,6 +27,25 @@ class GroupSettings:
     sex_column: str | None = None
     site_column: str | None = None
     group_labels: tuple[tuple[str, str], ...] = ()
+
+    def __post_init__(self) -> None:
+        trains_more = self.protocol == "paper" or self.autogluon
+        faults = {
+            f"the protocol must be {' or '.join(PROTOCOLS)}.": self.protocol not in PROTOCOLS,
+            "the prevalence must lie between 0 and 1, such as 0.1.": (
+                self.prevalence is not None and not 0 < self.prevalence < 1
+            ),
+            "cross-validation needs at least one seed.": self.cv_seeds < 1,
+            "--recentre adapts a saved model. Add --model DIR.": (
+                self.recentre and not self.model_dir
+            ),
+            "--model trains nothing. Drop it, or drop --protocol paper and --autogluon.": (
+                trains_more and self.model_dir
+            ),
+        }
+        for message, is_at_fault in faults.items():
+            if is_at_fault:
+                raise InputError(message, ExitCode.USAGE)
 
 
 @dataclass(frozen=True)
