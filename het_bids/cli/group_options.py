@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from het_bids.cli.options import positive_int
+from het_bids.cli.report_options import add_report_options
 from het_bids.workflow.group_settings import PROTOCOLS, GroupSettings
 
 
@@ -12,6 +13,7 @@ def add_group_options(parser: argparse.ArgumentParser) -> None:
     """Adds every field of `GroupSettings` but those of `add_run_options`."""
     _add_cohort_options(parser.add_argument_group("group level: the cohort"))
     _add_score_options(parser.add_argument_group("group level: the score"))
+    add_report_options(parser.add_argument_group("group level: the report"))
 
 
 def group_settings(args: argparse.Namespace) -> GroupSettings:

@@ -39,6 +39,8 @@ def tidy(
         "age": lambda column: _ages(table, column, years_per_unit),
         "sex": lambda column: _sexes(table, column),
         "acq_time": table.dates,
+        "elapsed_time": table.numbers,
+        "chosen_umsars": table.numbers,
     }
     columns = {role: readers.get(role, table.text)(column) for role, column in roles.items()}
     for column in table.cells.columns.difference([*roles.values(), *skip], sort=False):

@@ -24,7 +24,12 @@ USUAL_NAMES = {
     "scanner": ("scanner", "scanner_model"),
     "acq_time": ("acq_time", "scan_date", "visit_date", "exam_date", "date"),
 }  # fmt: skip
-OPTION_OF_COLUMN = {"participant_id": "--id-column", "session_id": "--visit-column"}
+OPTION_OF_COLUMN = {
+    "participant_id": "--id-column",
+    "session_id": "--visit-column",
+    "elapsed_time": "--time-column",
+    "chosen_umsars": "--umsars-column",
+}
 
 _GROUP_WORDS = {
     CONTROL: "con hc cn nc ctl ctrl control controls healthy healthycontrol healthycontrols normal",

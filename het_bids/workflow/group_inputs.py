@@ -14,6 +14,7 @@ from het_bids.files.cells import UserTable
 from het_bids.score.cohort import MODALITIES
 from het_bids.score.model_file import SavedModel
 from het_bids.workflow.group_settings import GroupSettings, TableSettings
+from het_bids.workflow.report_columns import named_columns
 
 
 def vocabulary(
@@ -27,6 +28,7 @@ def vocabulary(
             "age": settings.age_column,
             "sex": settings.sex_column,
             "site": settings.site_column,
+            **named_columns(settings),
         },
         labels=dict(settings.group_labels),
         optional=("diagnosis",) if saved else (),

@@ -27,6 +27,12 @@ class GroupSettings:
     sex_column: str | None = None
     site_column: str | None = None
     group_labels: tuple[tuple[str, str], ...] = ()
+    time_column: str | None = None
+    time_unit: str | None = None
+    visit_interval_months: float | None = None
+    follow_up_window_months: float = 3.0
+    umsars_column: str | None = None
+    skip_report: bool = False
 
     def __post_init__(self) -> None:
         trains_more = self.protocol == "paper" or self.autogluon
