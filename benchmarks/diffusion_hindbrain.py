@@ -16,7 +16,7 @@ from het_bids.files.geometry import Image, bounding_box
 from het_bids.files.images import read_labels, write_image
 from het_bids.files.itk import to_ants
 from het_bids.regions.table import CSF, EVE_PAIRS, FOURTH_VENTRICLE, MIDDLE_PEDUNCLE, PAIRED, PONS
-from het_bids.simulate.atrophy import atrophy_displacement
+from het_bids.simulate.atrophy import Atrophy
 from het_bids.simulate.dwi import protocol, simulate_dwi
 from het_bids.simulate.dwi_phantom import (
     axial_grid,
@@ -65,8 +65,10 @@ def brains(atlas_dir: Path) -> dict[str, tuple[Image, Image]]:
     marked = labels.with_data(
         np.where(true_peduncles(labels, atlas_dir), MIDDLE_PEDUNCLE[0], labels.data)
     )
-    changes = [(np.isin(labels.data, group), factor) for group, factor in VOLUME_FACTORS.items()]
-    shrinking = atrophy_displacement(changes, np.isin(labels.data, [0, CSF, FOURTH_VENTRICLE]))
+    field = Atrophy(labels, [0, CSF, FOURTH_VENTRICLE]).displacement_mm(VOLUME_FACTORS)
+    shrinking = np.array(
+        [field.with_data(field.data[..., axis]).resampled(labels.grid).data for axis in range(3)]
+    )
     shrunken = (displaced(labels, shrinking), displaced(marked, shrinking))
     return {"healthy": (labels, marked), "shrunken": shrunken, "diseased": shrunken}
 

@@ -82,14 +82,14 @@ class Scan:
             tissue = is_tissue(self.fit.md)
             maps["fw"] = np.full_like(self.fit.md, np.nan)
             maps["fw"][tissue] = fit_free_water(self.signals[:, tissue], self.scheme, n_threads)
-        return {name: self._as_image(values) for name, values in maps.items()}
+        return {name: self.as_image(values) for name, values in maps.items()}
 
     def target(self) -> Target:
         first = self.runs[0]
-        anatomy = t1_like(self._as_image(self.fit.fa), self._as_image(self.fit.md), first.brain)
+        anatomy = t1_like(self.as_image(self.fit.fa), self._as_image(self.fit.md), first.brain)
         return Target(anatomy, first.field, first.series.phase_axes)
 
-    def _as_image(self, values: np.ndarray) -> Image:
+    def as_image(self, values: np.ndarray) -> Image:
         first = self.runs[0]
         data = np.full(first.mask.shape, np.nan, np.float32)
         data[first.mask] = values

@@ -16,21 +16,24 @@ from het_bids.files.separable import along_axes, stretch
 
 # In voxels of each level.
 LATTICE_STEP = 2
-UPDATE_SIGMA = 2.0
-FIELD_SIGMA = 0.7
+UPDATE_SIGMA = 1.5
 OFFSET_SIGMA = 3.0
 MAX_STEP = 0.8
 # Squared slope, per voxel, below which an image says too little to move anything.
-FLAT = 2e-3
-OFFSET_SHARE = 0.5
+FLAT = 5e-3
+OFFSET_SHARE = 0.75
 
 
 @dataclass(frozen=True)
 class Level:
-    """One resolution of the search, and the world axes along which it may displace."""
+    """One resolution of the search.
+
+    After each step the field is blurred by `stiffness` voxels. It moves along world `axes` alone.
+    """
 
     voxel_mm: float
     n_steps: int
+    stiffness: float
     axes: tuple[int, ...] = (0, 1, 2)
 
 
@@ -101,7 +104,7 @@ def _refine(
     trust = field_of_view.resampled(grid, order=0).data.astype(np.float32)
     gather = _gaussians(grid, lattice, UPDATE_SIGMA * voxel_mm)
     average = _gaussians(grid, lattice, OFFSET_SIGMA * voxel_mm)
-    relax = _gaussians(lattice, lattice, FIELD_SIGMA * voxel_mm)
+    relax = _gaussians(lattice, lattice, level.stiffness * voxel_mm)
     displacements = start.displacements_mm
     for _ in range(level.n_steps):
         warped = sampled(moving, points + stretch(displacements, grid.shape).reshape(3, -1))
@@ -110,9 +113,9 @@ def _refine(
         misfit -= OFFSET_SHARE * stretch(along_axes(misfit, average), grid.shape)
         slopes = np.array([np.gradient(warped, axis=axis) for axis in axes]) * trust
         pull = along_axes(slopes * misfit, gather)
-        stiffness = along_axes(np.einsum("a...,a...->...", slopes, slopes), gather) / len(axes)
+        curvature = along_axes(np.einsum("a...,a...->...", slopes, slopes), gather) / len(axes)
         steps = np.zeros_like(displacements)
-        steps[axes] = pull / (stiffness + FLAT)
+        steps[axes] = pull / (curvature + FLAT)
         steps *= voxel_mm * MAX_STEP / np.sqrt(MAX_STEP**2 + (steps**2).sum(axis=0))
         # Short smooth steps, composed rather than added, keep the warp from folding.
         arrived = Deformation(displacements, lattice).moved(nodes + steps.reshape(3, -1))

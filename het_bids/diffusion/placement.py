@@ -83,12 +83,12 @@ def linear_match(target: Target, parcellation: Parcellation, seed: int) -> np.nd
 
 
 def _levels(target: Target, is_own: bool) -> list[Level]:
-    axes = target.phase_axes if is_own else (0, 1, 2)
     finest_mm = max(FINEST_MM, round(0.75 * float(np.cbrt(target.field.voxel_volume_mm3)), 1))
-    return [Level(8, STEPS[0]), Level(4, STEPS[1], axes), Level(finest_mm, STEPS[2], axes)]
-
-
-STEPS = (30, 40, 20)
+    if not is_own:
+        return [Level(8, 30, 1.0), Level(4, 50, 1.0), Level(finest_mm, 25, 1.1)]
+    # The first level, stiff and free in all axes, takes up what distortion did to the rigid fit.
+    axes = target.phase_axes
+    return [Level(5, 15, 3.0), Level(4, 40, 1.1, axes), Level(finest_mm, 20, 1.3, axes)]
 
 
 def _brain_points(image: Image) -> np.ndarray:

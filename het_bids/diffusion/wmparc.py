@@ -6,6 +6,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from het_bids.diffusion.parcellation import BRIGHTNESS_OF_NUCLEI, GREY, Parcellation
+from het_bids.diffusion.sampling import blurred
 from het_bids.files.geometry import Image, bounding_box
 from het_bids.regions import table
 from het_bids.regions.table import PAIRED
@@ -13,7 +14,8 @@ from het_bids.regions.table import PAIRED
 GYRAL_DEPTH_MM = 5.0
 CALLOSUM_HALF_WIDTH_MM = 6.0
 CALLOSUM_CUTS = (0.2, 0.8)
-PEDUNCLE_LENGTH_IN_PONS_RADII = 0.8
+PEDUNCLE_LENGTH_RADII, PEDUNCLE_INSET_RADII = 0.8, 0.85
+PEDUNCLE_RIM_MM = 1.2
 
 CEREBRAL_WHITE, CEREBELLAR_WHITE = (
     PAIRED["Cerebral-White-Matter"],
@@ -93,20 +95,28 @@ def _draw_callosum(labels: Image, parts: np.ndarray) -> None:
 
 
 def _draw_peduncles(labels: Image, parts: np.ndarray) -> None:
-    """The cerebellar white matter that leaves the side of the pons, for a length set by its size.
+    """The core of the cerebellar white matter that leaves each side of the pons.
 
-    The superior and inferior peduncles are left out: they lie nearer to the midbrain or the
-    medulla, or in the walls of the fourth ventricle.
+    Distances are in radii of a sphere as large as the person's pons, so they shrink with it.
+    The superior and inferior peduncles run nearer to the midline, and are left out.
     """
-    pons = labels.data == table.PONS
-    if not pons.any():
+    hindbrain = np.isin(labels.data, [table.PONS, *CEREBELLAR_WHITE])
+    if len(np.unique(labels.data[hindbrain])) < 3:
         return
-    pons_radius_mm = np.cbrt(3 / (4 * np.pi) * pons.sum() * labels.grid.voxel_volume_mm3)
-    reach_mm = PEDUNCLE_LENGTH_IN_PONS_RADII * pons_radius_mm
-    neighbours = np.isin(labels.data, [*table.BRAINSTEM_PARTS, table.FOURTH_VENTRICLE])
-    is_pons = np.append(labels.data[neighbours] == table.PONS, False)
-    neighbours_mm = _positions(labels, neighbours)
-    for label, peduncle in zip(CEREBELLAR_WHITE, table.MIDDLE_PEDUNCLE, strict=True):
+    box = bounding_box(hindbrain, 4)
+    labels = labels.cropped(box)
+    core = blurred(labels.with_data(hindbrain[box]), PEDUNCLE_RIM_MM).data > 0.84  # one SD deep
+    pons_mm = _positions(labels, labels.data == table.PONS)
+    radius_mm = np.cbrt(3 / (4 * np.pi) * len(pons_mm) * labels.grid.voxel_volume_mm3)
+    sides_mm = [_positions(labels, labels.data == label) for label in CEREBELLAR_WHITE]
+    across = sides_mm[1].mean(axis=0) - sides_mm[0].mean(axis=0)
+    across /= np.linalg.norm(across)
+    for label, peduncle, white_mm in zip(
+        CEREBELLAR_WHITE, table.MIDDLE_PEDUNCLE, sides_mm, strict=True
+    ):
         white = labels.data == label
-        _, nearest = _nearest(neighbours_mm, _positions(labels, white), reach_mm)
-        parts[white] = np.where(is_pons[nearest], peduncle, label)
+        near, _ = _nearest(pons_mm, white_mm, PEDUNCLE_LENGTH_RADII * radius_mm)
+        lateral = (
+            np.abs((white_mm - pons_mm.mean(axis=0)) @ across) > PEDUNCLE_INSET_RADII * radius_mm
+        )
+        parts[box][white] = np.where(near & lateral & core[white], peduncle, label)
