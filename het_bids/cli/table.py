@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from het_bids.cli.environment import prepare_process, require_openmp
 from het_bids.cli.group_options import add_group_options, group_settings
 from het_bids.cli.options import add_run_options
 from het_bids.workflow.group_settings import TableSettings
@@ -67,6 +68,9 @@ def run(args: argparse.Namespace) -> None:
         ignore_columns=tuple(args.ignore_columns),
         feature_source=args.feature_source,
     )
+    prepare_process(args.out_dir)
+    if not settings.model_dir:
+        require_openmp()
 
     from het_bids.workflow.group import run_table
 

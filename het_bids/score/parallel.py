@@ -20,12 +20,14 @@ def run_jobs(
     function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], n_jobs: int, title: str
 ) -> list[Result]:
     """`function(*job)` for each job, in order, each on one thread."""
-    with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
+    # Only the pool is made under this setting: left on, it would make libraries start processes.
+    with parallel_config("loky", inner_max_num_threads=1):
         pool = Parallel(
             min(n_jobs, math.ceil(len(jobs) / JOBS_PER_WORKER)),
             return_as="generator",
             max_nbytes=None,
         )
+    with threadpool_limits(1):
         try:
             results = pool(delayed(function)(*job) for job in jobs)
             return list(tqdm(results, title, len(jobs), leave=False, disable=None))
