@@ -15,7 +15,7 @@ from het_bids.regions.eve import ATLAS_DESCRIPTION
 BIDS_VERSION = "1.11.1"
 VOLUMES_STEM = "_seg-aparcaseg_dseg"
 # The validator wants folders without a trailing slash. `dwimap` is not in the standard yet.
-BIDSIGNORE = ("/group", "*.html", "*_dwimap.*", "*_record.json")
+BIDSIGNORE = ("/group", "figures", "*.html", "*_dwimap.*", "*_record.json")
 
 _VOLUME_COLUMNS = {"volume_mm3": {"Description": "Volume of the region", "Units": "mm^3"}}
 

@@ -28,7 +28,7 @@ MIN_TRIAL_PEOPLE = 5
 
 
 def marker_table(study: Study) -> pd.DataFrame:
-    """Per visit and marker: its `value`, and its `change` since the person's first visit with it."""
+    """Per visit and marker: its `value`, and its `change` since the first visit with it."""
     parts = [_followed(study, one) for one in study.markers if one.name != AGE and len(one.values)]
     if not parts:
         raise LeftOutError("no visit has a held-out score")

@@ -104,7 +104,11 @@ def compare_aucs(first: Auc, second: Auc) -> Difference:
     n_people = first.sizes.sum()
     common = (n_people * (a.auc + b.auc) / 2 + 0.5) / (n_people + 1)
     sd_a, sd_b = (np.sqrt(one.variance_function()(common)) for one in (first, second))
-    sd = np.sqrt(max(sd_a**2 + sd_b**2 - 2 * correlation * sd_a * sd_b, 1e-18))
+    from_training = sum(
+        (one.variance_factor - 1) * one.strata[0].variance for one in (first, second)
+    )
+    if_equal = sd_a**2 + sd_b**2 - 2 * correlation * sd_a * sd_b
+    sd = np.sqrt(max(if_equal, (a - b).variance + from_training, 1e-18))
     difference = a.auc - b.auc
     low, high = np.clip([difference - Z_95 * sd, difference + Z_95 * sd], -1, 1)
     return Difference(difference, low, high, float(2 * ndtr(-abs(difference) / sd)))

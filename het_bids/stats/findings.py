@@ -44,7 +44,7 @@ class Findings:
 def analyse_study(
     study: Study, site_left_out: Sequence[Marker], random_seed: int, found: Findings
 ) -> None:
-    """Fills `found`. `site_left_out` are the HET markers of models that never saw a visit's site."""
+    """Fills `found`. `site_left_out` are HET markers from models that lacked a visit's site."""
     analyses = {
         "demographics": lambda: demographics.describe_groups(study),
         "demographics_tests": lambda: demographics.compare_groups(study),

@@ -23,7 +23,7 @@ class Slope:
 
 
 def mean_slope(person: np.ndarray, years: np.ndarray, values: np.ndarray) -> Slope:
-    """`person` holds whole numbers from 0. The 95% interval is Student's, over people seen twice."""
+    """`person` holds whole numbers from 0. The interval is Student's, over people seen twice."""
     scale = values.std()
     terms = np.column_stack([np.ones(len(years)), years, (values - values.mean()) / scale])
     sums = np.zeros((person.max() + 1, 3, 3))

@@ -89,7 +89,7 @@ def place_in_time(
 
 
 def _decimal_ages(visits: pd.DataFrame) -> pd.Series:
-    """Ages at the sites that record fractions of a year. Whole years may be out by twelve months."""
+    """Ages at the sites that record fractions of a year. Whole years may be out by a year."""
     has_fraction = (visits["age"] % 1 > 0).astype(float).where(visits["age"].notna())
     share = has_fraction.groupby(visits["site"].fillna("").to_numpy()).transform("mean")
     return visits["age"].where(share >= 0.5)

@@ -20,4 +20,4 @@ def run_bids_group(settings: Settings, group: GroupSettings) -> None:
         bids_dir, out_dir, visits, stages, settings.sources, model_provenance
     )
     start_output(out_dir, bids_dir)
-    run_group(bids_dir, out_dir, measures, group)
+    run_group(bids_dir, out_dir, measures, group, settings.atlas_dir)

@@ -17,13 +17,20 @@ from het_bids.workflow.group_outputs import write_results
 from het_bids.workflow.group_settings import GroupSettings, TableSettings
 from het_bids.workflow.group_staging import check_replaceable, staged_folder
 from het_bids.workflow.group_summary import log_summary
+from het_bids.workflow.report_origin import Origin
 
 log = logging.getLogger(__name__)
 
 GROUP_FOLDER = "group"
 
 
-def run_group(bids_dir: Path, out_dir: Path, measures: Measures, settings: GroupSettings) -> None:
+def run_group(
+    bids_dir: Path,
+    out_dir: Path,
+    measures: Measures,
+    settings: GroupSettings,
+    atlas_dir: Path | None = None,
+) -> None:
     """Score the measures, with diagnoses from the dataset's tables, and write `group/`."""
     saved = _prepare(out_dir, settings, [bids_dir])
     if not any(len(features) for features in measures.features.values()):
@@ -32,7 +39,8 @@ def run_group(bids_dir: Path, out_dir: Path, measures: Measures, settings: Group
     failed = measures.excluded.reindex(columns=VISIT_KEY)
     keys = pd.concat([*keys, failed[failed["session_id"] != NO_SESSION]]).drop_duplicates()
     visits, absent = read_bids_visits(bids_dir, keys, vocabulary(settings, saved))
-    _publish(analyse(visits, with_absent_people(measures, absent), settings, saved), out_dir)
+    result = analyse(visits, with_absent_people(measures, absent), settings, saved)
+    _publish(result, out_dir, Origin.of_dataset(bids_dir, atlas_dir))
 
 
 def run_table(
@@ -43,7 +51,8 @@ def run_table(
     tables = [read_user_table(path) for path in paths]
     diagnoses = read_user_table(table.diagnoses) if table.diagnoses else None
     visits, measures = table_inputs(tables, diagnoses, table, settings, saved)
-    _publish(analyse(visits, measures, settings, saved), out_dir)
+    origin = Origin(", ".join(path.name for path in paths))
+    _publish(analyse(visits, measures, settings, saved), out_dir, origin)
 
 
 def _prepare(
@@ -54,8 +63,12 @@ def _prepare(
     return load_model(settings.model_dir) if settings.model_dir else None
 
 
-def _publish(result: GroupResult, out_dir: Path) -> None:
+def _publish(result: GroupResult, out_dir: Path, origin: Origin) -> None:
     with staged_folder(out_dir / GROUP_FOLDER) as folder:
         write_results(result, folder)
     log_summary(result)
     log.info("Results are in %s", out_dir / GROUP_FOLDER)
+    if not result.settings.skip_report:
+        from het_bids.workflow.report import publish_report
+
+        publish_report(result, out_dir / GROUP_FOLDER, origin)

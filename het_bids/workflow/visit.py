@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from het_bids.files.atomic import PARTIAL_PREFIX
+from het_bids.workflow.pages import refresh_visit
 from het_bids.workflow.stages import VisitJob, failure_reason
 
 
@@ -21,6 +22,7 @@ def run_visit(job: VisitJob) -> list[str]:
         with _claimed(job):
             _workflow(job, stages).run(**job.settings.plugin)
             failures = job.record().failures
+            refresh_visit(job.settings.bids_dir, job.settings.out_dir, job.scans.visit)
     except Exception as error:  # whatever one visit does, the others go on
         return [failure_reason(error)]
     return [why for stage, why in failures.items() if stage == "anat" or not job.settings.anat_only]

@@ -18,7 +18,8 @@ def read_tsv():
 @pytest.fixture(scope="session")
 def het_table():
     """Runs `het table` with one seed, and returns its exit code."""
-    return lambda *args: het(["table", "--nprocs=1", "--cv-seeds=1", *map(str, args)])
+    quick = ["--nprocs=1", "--cv-seeds=1", "--skip-report"]
+    return lambda *args: het(["table", *quick, *map(str, args)])
 
 
 @pytest.fixture

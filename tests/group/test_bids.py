@@ -14,7 +14,7 @@ from het_bids.workflow.group import run_group
 from het_bids.workflow.group_settings import GroupSettings
 
 DEMO_SIZED = CohortDesign(n_controls=5, n_msa_c=5, n_msa_p=5, n_pd=5, n_visits=2, effect=2)
-QUICK = GroupSettings(cv_seeds=1)
+QUICK = GroupSettings(cv_seeds=1, skip_report=True)
 REASONS = [*VISIT_KEY, "modality", "reason"]
 
 
