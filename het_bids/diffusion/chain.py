@@ -86,7 +86,7 @@ class Scan:
 
     def target(self) -> Target:
         first = self.runs[0]
-        anatomy = t1_like(self.as_image(self.fit.fa), self._as_image(self.fit.md), first.brain)
+        anatomy = t1_like(self.as_image(self.fit.fa), self.as_image(self.fit.md), first.brain)
         return Target(anatomy, first.field, first.series.phase_axes)
 
     def as_image(self, values: np.ndarray) -> Image:
