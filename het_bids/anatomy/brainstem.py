@@ -3,9 +3,11 @@
 import numpy as np
 from scipy import ndimage, special
 
-MIDLINE_SD_MM = 3.0
+MIDLINE_SD_MM = 2.0
 PROFILE_STEP_MM = 0.25
-NOTCH_REACH_MM = 24
+NOTCH_LEVELS_MM = (4, 23)
+# The belly curves in gently at its lower end, so the notch lies below the steepest level.
+LOWER_NOTCH_DROP_MM = 1.5
 
 
 def brainstem_shares(
@@ -24,9 +26,8 @@ def brainstem_shares(
     height_mm = sagittal @ up
     in_midline = probabilities * np.exp(-0.5 * (across / MIDLINE_SD_MM) ** 2)
     levels_mm, front_mm = _front_outline(height_mm, sagittal @ [up[1], -up[0]], in_midline)
-    belly = int(np.argmax(np.where(np.abs(levels_mm) < 10, front_mm, -np.inf)))
-    top_mm = _notch(levels_mm[belly:], front_mm[belly:])
-    bottom_mm = _notch(levels_mm[belly::-1], front_mm[belly::-1])
+    top_mm = _ledge(levels_mm, front_mm)
+    bottom_mm = -_ledge(-levels_mm, front_mm) - LOWER_NOTCH_DROP_MM
     midbrain = np.clip(height_mm - top_mm + 0.5, 0, 1)
     medulla = np.clip(bottom_mm - height_mm + 0.5, 0, 1 - midbrain)
     return np.stack([midbrain, 1 - midbrain - medulla, medulla])
@@ -61,8 +62,13 @@ def _front_outline(
     return height_mm.min() + np.flatnonzero(solid) * PROFILE_STEP_MM, centre + half_depth
 
 
-def _notch(levels_mm: np.ndarray, front_mm: np.ndarray) -> float:
-    """Where an outline that starts at the belly sags most below its chord."""
-    near = np.abs(levels_mm - levels_mm[0]) <= NOTCH_REACH_MM
-    sag_mm = np.linspace(front_mm[0], front_mm[near][-1], near.sum()) - front_mm[near]
-    return float(special.softmax(sag_mm / 0.15) @ levels_mm[near])
+def _ledge(levels_mm: np.ndarray, front_mm: np.ndarray) -> float:
+    """The positive level at which the outline falls most steeply from the belly.
+
+    A weighted mean, where a maximum would jump between neighbouring levels from scan to scan.
+    """
+    fall = np.maximum(-np.gradient(front_mm, levels_mm), 0)
+    in_reach = (levels_mm > NOTCH_LEVELS_MM[0]) & (levels_mm < NOTCH_LEVELS_MM[1])
+    # Near the axis, the outline falls because the label ends, and not because the belly does.
+    on_belly = special.expit(2 * (front_mm - 0.55 * front_mm.max()))
+    return float(np.average(levels_mm, weights=fall**3 * in_reach * on_belly + 1e-12))

@@ -17,7 +17,7 @@ from het_bids.files.geometry import Grid, Image, bounding_box
 from het_bids.regions.table import APARCASEG_NAMES
 
 # Intracranial volume times the affine's determinant, averaged over the training label maps.
-TEMPLATE_CAVITY_MM3 = 2_000_000
+TEMPLATE_CAVITY_MM3 = 2_030_000
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,8 @@ def segment_t1w(t1w: Image, segmenter: Segmenter | None = None, n_threads: int =
     head = prepare(t1w, network)
     probabilities = network.predict(head.data)
     clean(probabilities)
-    brain = head.with_data(head.data * probabilities[CSF + 1 :].sum(axis=0))
     shaded = head.with_data(np.tensordot(CLASS_SHADES, probabilities, 1))
-    registration = register_to_template(brain, shaded)
+    registration = register_to_template(shaded)
     labels, volumes_mm3 = _labelled(probabilities, head.grid, t1w.reoriented().grid, registration)
 
     cavity_mm3 = head.grid.voxel_volume_mm3 * float(

@@ -14,7 +14,7 @@ from het_bids.files.separable import interpolate
 
 MARGIN_MM = 16
 MIN_BRAIN_ML = 300
-BIAS_VOXEL_MM = 4
+BIAS_VOXEL_MM = 6
 
 
 def prepare(t1w: Image, network: Patchwork) -> Image:

@@ -15,7 +15,7 @@ PLAUSIBLE = {
     "BrainShareOfHead": (0.5, 0.95, "brain volume over head size"),
     "CortexShareOfHead": (0.18, 0.47, "cortical volume over head size"),
     "CavityOverAffineHeadSize": (0.75, 1.25, "intracranial volume over the affine head size"),
-    "TemplateCorrelation": (0.85, 1, "correlation with the template"),
+    "TemplateCorrelation": (0.88, 1, "correlation with the template"),
     "ContrastToNoise": (1, np.inf, "grey-white contrast over noise"),
     "Confidence": (0.7, 1, "the network's mean confidence"),
     "CutSurfaceMm2": (0, 1200, "area in mm2 where the field of view cuts the brain"),

@@ -1,94 +1,87 @@
-"""Registration to the template with ANTs. It only names what is outlined, so it is coarse."""
+"""Registration to the template. It only names what the network has outlined, so it is quick."""
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import ants
 import numpy as np
 from ants.internal import get_pointer_string
 from nibabel import affines
-from scipy import ndimage
 
 from het_bids.anatomy.patchwork.classes import CLASSES, classes_of
+from het_bids.diffusion.deformation import Deformation, Level, register
 from het_bids.files.geometry import Grid, Image
-from het_bids.files.itk import RAS_TO_LPS, to_ants
+from het_bids.files.itk import read_affine, to_ants
 from het_bids.regions.template import template_brain, template_labels
 
-AFFINE_VOXEL_MM = 4
-WARP_VOXEL_MM = 2.5
+AFFINE_VOXEL_MM = 6
+WARP_LEVELS = (Level(8, 30, 0.7), Level(4, 40, 0.7), Level(2, 30, 0.7))
 
-# Labels drawn as a picture, so that the warp depends on no scanner's contrast.
+# Labels drawn as a picture, so that neither warp nor head size depends on a scanner's contrast.
 _SHADES = {"Background": 0, "CSF": 0, "Cerebral-White-Matter": 1, "Cerebellum-White-Matter": 1}
 CLASS_SHADES = np.array(
-    [_SHADES.get(name, 0.0 if "Ventricle" in name else 0.5) for name in CLASSES], np.float32
+    [_SHADES.get(name, 0.0 if "Ventricle" in name else 0.65) for name in CLASSES], np.float32
 )
 
 
 @dataclass(frozen=True)
 class Registration:
-    """`to_template` is the world affine; `displacement_mm` (x, y, z, 3) is added before it."""
+    """`deformation` moves a point first, and then the world affine `to_template`."""
 
     to_template: np.ndarray
-    displacement_mm: Image
+    deformation: Deformation
     correlation: float
 
     def template_points(self, points_mm: np.ndarray) -> np.ndarray:
-        at = affines.apply_affine(np.linalg.inv(self.displacement_mm.affine), points_mm).T
-        shifts = [
-            ndimage.map_coordinates(self.displacement_mm.data[..., a], at, order=1, mode="nearest")
-            for a in range(3)
-        ]
-        return affines.apply_affine(self.to_template, points_mm + np.transpose(shifts))
+        moved = self.deformation.moved(np.ascontiguousarray(points_mm.T, np.float32))
+        return affines.apply_affine(self.to_template, moved.T)
 
 
-def register_to_template(brain: Image, shaded_labels: Image) -> Registration:
-    """An affine from the extracted `brain`, then SyN from its labels in `CLASS_SHADES`."""
-    small_brain, small_labels = _upright(brain, AFFINE_VOXEL_MM), _upright(shaded_labels)
-    fixed_brain, fixed_labels = to_ants(small_brain), to_ants(small_labels)
-    moving_brain, moving_labels = _targets()
-    brains = f"{get_pointer_string(fixed_brain)},{get_pointer_string(moving_brain)}"
-    labels = f"{get_pointer_string(fixed_labels)},{get_pointer_string(moving_labels)}"
-    # No metric samples voxels at random, so no seed is needed.
+def register_to_template(shaded_labels: Image) -> Registration:
+    """From labels in `CLASS_SHADES`: ANTs's affine to the template, then a warp to its atlas."""
+    to_template, correlation = _affine_to_template(_upright(shaded_labels, AFFINE_VOXEL_MM))
+    own, atlas = _upright(shaded_labels, WARP_LEVELS[-1].voxel_mm), _shaded_atlas()
+    atlas = Image(atlas.data, np.linalg.inv(to_template) @ atlas.affine)
+    everywhere = own.with_data(np.ones(own.data.shape, np.uint8))
+    box_mm = own.grid.corners_mm[[0, -1]]
+    return Registration(
+        to_template, register(own, everywhere, atlas, box_mm, WARP_LEVELS), correlation
+    )
+
+
+def _affine_to_template(brain: Image) -> tuple[np.ndarray, float]:
+    fixed, moving = to_ants(brain), to_ants(_small_template())
+    pair = f"{get_pointer_string(fixed)},{get_pointer_string(moving)}"
+    # Every voxel counts and every step is taken, so no seed is needed and rounding decides nothing.
     stages = [
-        _stage("Similarity[0.2]", f"GC[{brains},1,0]", "60x20", "3x2", "2x1"),
-        _stage("Affine[0.1]", f"GC[{brains},1,0]", "40x10", "2x1", "1x0.5"),
-        _stage("SyN[0.3,3,0]", f"MeanSquares[{labels},1,0]", "30x12", "2x1", "0.7x0"),
+        f"-t Similarity[0.2] -m GC[{pair},1,0] -c [40,0,99] -f 2 -s 1",
+        f"-t Affine[0.1] -m GC[{pair},1,0] -c [25x10,0,99] -f 2x1 -s 1x0",
     ]
     with TemporaryDirectory() as folder:
-        start = ["-d", "3", "--float", "1", "-z", "1", "-r", f"[{brains},1]", "-o", f"{folder}/"]
-        ants.registration([*start, *(word for stage in stages for word in stage)], None)
-        transforms = [f"{folder}/1Warp.nii.gz", f"{folder}/0GenericAffine.mat"]
-        warped = ants.apply_transforms(
-            fixed_labels, moving_labels, transforms, whichtoinvert=[0, 0]
-        )
-        displacement = ants.image_read(transforms[0]).numpy() * np.diag(RAS_TO_LPS)[:3]
-        to_template = _read_affine(Path(transforms[1]))
-    correlation = np.corrcoef(warped.numpy().ravel(), small_labels.data.ravel())[0, 1]
-    return Registration(to_template, small_labels.with_data(displacement), float(correlation))
+        # ANTs takes the pointers to be of its working precision, unchecked.
+        arguments = f"-d 3 --float 1 -z 1 -r [{pair},1] {' '.join(stages)}".split()
+        ants.registration([*arguments, "-o", f"{folder}/"], None)
+        to_template = read_affine(f"{folder}/0GenericAffine.mat")
+    template = _small_template()
+    moved = Image(template.data, np.linalg.inv(to_template) @ template.affine).resampled(brain.grid)
+    return to_template, float(np.corrcoef(moved.data.ravel(), brain.data.ravel())[0, 1])
 
 
-def _stage(transform: str, metric: str, iterations: str, shrink: str, smooth: str) -> list[str]:
-    return ["-t", transform, "-m", metric, "-c", f"[{iterations},0,99]", "-f", shrink, "-s", smooth]
-
-
-def _read_affine(path: Path) -> np.ndarray:
-    transform = ants.read_transform(str(path))
-    matrix, shift = transform.parameters[:9].reshape(3, 3), transform.parameters[9:]
-    centre = transform.fixed_parameters
-    return RAS_TO_LPS @ affines.from_matvec(matrix, shift + centre - matrix @ centre) @ RAS_TO_LPS
-
-
-def _upright(image: Image, voxel_mm: float = WARP_VOXEL_MM) -> Image:
-    small = image.respaced(voxel_mm)
-    occupied = np.argwhere(small.data > 0.1 * small.data.max())
-    grid = Grid.around(affines.apply_affine(small.affine, occupied), voxel_mm, 3 * voxel_mm)
-    return small.resampled(grid)
+def _upright(image: Image, voxel_mm: float) -> Image:
+    small = image.respaced(min(voxel_mm, 3))
+    occupied = affines.apply_affine(small.affine, np.argwhere(small.data > 0.1 * small.data.max()))
+    upright = small.resampled(Grid.around(occupied, min(voxel_mm, 3), margin_mm=4 + 2 * voxel_mm))
+    return upright.respaced(voxel_mm)
 
 
 @cache
-def _targets() -> tuple[ants.ANTsImage, ants.ANTsImage]:
+def _small_template() -> Image:
+    return _upright(template_brain(), AFFINE_VOXEL_MM)
+
+
+@cache
+def _shaded_atlas() -> Image:
     labels = template_labels()
-    shaded = labels.with_data(CLASS_SHADES[classes_of(labels.data)])
-    return to_ants(_upright(template_brain(), AFFINE_VOXEL_MM)), to_ants(_upright(shaded))
+    padded = np.pad(CLASS_SHADES[classes_of(labels.data)], 4)
+    return Image(padded, labels.affine @ affines.from_matvec(np.eye(3), [-4] * 3))

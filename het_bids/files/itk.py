@@ -2,6 +2,7 @@
 
 import ants
 import numpy as np
+from nibabel.affines import from_matvec
 
 from het_bids.files.geometry import Image
 
@@ -20,3 +21,11 @@ def to_ants(image: Image) -> ants.ANTsImage:
         spacing=tuple(spacing),
         direction=left @ right,
     )
+
+
+def read_affine(path: str) -> np.ndarray:
+    """A linear transform of ANTs, as the RAS world matrix from its fixed to its moving image."""
+    transform = ants.read_transform(path)
+    matrix, shift = transform.parameters[:9].reshape(3, 3), transform.parameters[9:]
+    centre = transform.fixed_parameters
+    return RAS_TO_LPS @ from_matvec(matrix, shift + centre - matrix @ centre) @ RAS_TO_LPS

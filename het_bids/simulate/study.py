@@ -1,6 +1,6 @@
 """A small longitudinal BIDS study with known disease. Effect sizes follow published MSA cohorts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -61,10 +61,10 @@ class SimulatedVisit:
     severity: float
 
 
-def plan_visits(seed: int) -> list[SimulatedVisit]:
+def plan_visits(seed: int, groups: Mapping[str, tuple[int, int]] = GROUPS) -> list[SimulatedVisit]:
     rng, visits = np.random.default_rng([seed, 0]), []
     people = [
-        (name, n < returning) for name, (size, returning) in GROUPS.items() for n in range(size)
+        (name, n < returning) for name, (size, returning) in groups.items() for n in range(size)
     ]
     for number, (diagnosis, returns) in enumerate(people, 1):
         is_msa = diagnosis.startswith("MSA")

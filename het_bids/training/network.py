@@ -74,7 +74,10 @@ class UNet(nn.Module):
         return self.head(own) + self.trust_in_parent * inherited
 
     def probabilities(self, features: Features) -> torch.Tensor:
-        return self.logits(*features).movedim(4, 1).softmax(1)
+        # Spelt out, because ONNX Runtime's softmax takes a third of its time on so few classes.
+        logits = self.logits(*features).movedim(4, 1)
+        odds = (logits - logits.amax(1, keepdim=True)).clamp(min=-30).exp()
+        return odds / odds.sum(1, keepdim=True)
 
     def forward(self, patch: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
         return self.probabilities(self.features(patch, context))

@@ -47,7 +47,9 @@ TISSUES = {
     "Brain-Stem": Tissue("Brain-Stem", (0.5, 1), 0.1, 0.18),
     "pons": Tissue("Brain-Stem", (0.65, 1.05), 0.12, 0.15),
     "claustrum": Tissue("Cerebral-White-Matter", (0.2, 0.85), 0.15, 0.2),
-    "capsule": Tissue("Cerebral-White-Matter", (0.7, 1)),
+    "inner claustrum": Tissue("Cerebral-White-Matter", (0.25, 0.95), 0.15, 0.2),
+    "capsule": Tissue("Cerebral-White-Matter", (0.6, 1)),
+    "basal forebrain": Tissue("Cerebral-White-Matter", (0, 0.85), 0.12, 0.25),
     "lesion": Tissue("Cerebral-White-Matter", (-0.2, 0.9), 0.1, 0.2),
     "thalamus rim": Tissue("Thalamus", (0.65, 0.95)),
     "thalamus shell": Tissue("Thalamus", (0.5, 0.8)),
@@ -85,6 +87,7 @@ _NUMBERED = {
 }
 _SMOOTHED = ("Thalamus", "Caudate", "Pallidum", "Putamen")
 PONS_HALF_HEIGHT_MM = 12
+PUTAMEN_TO_CORTEX_MM = 3.4
 
 
 def tissues_of(label_map: Image) -> Image:
@@ -133,6 +136,11 @@ def _split_fluid(head: np.ndarray) -> None:
 
 
 def _split_nuclei(tissues: np.ndarray) -> None:
+    # The maps' putamen often takes in the claustrum, and so nearly touches the insula.
+    to_cortex = _depth_mm(tissues != TISSUE["Cerebral-Cortex"])
+    overdrawn = (tissues == TISSUE["Putamen"]) & (to_cortex < PUTAMEN_TO_CORTEX_MM)
+    tissues[overdrawn] = TISSUE["Cerebral-White-Matter"]
+
     # The maps' outlines are ragged from slice to slice, and real nuclei are not.
     names = [name for name in CLASSES if name in _SMOOTHED] + ["Cerebral-White-Matter"]
     indices = np.array([TISSUE[name] for name in names], np.uint8)
@@ -141,14 +149,21 @@ def _split_nuclei(tissues: np.ndarray) -> None:
     tissues[among] = indices[np.argmax(shares, axis=0)][among]
 
     white = tissues == TISSUE["Cerebral-White-Matter"]
-    to_putamen, to_cortex, to_pallidum, to_white = (
+    to_putamen, to_pallidum, to_white = (
         _depth_mm(tissues != TISSUE[name])
-        for name in ("Putamen", "Cerebral-Cortex", "Pallidum", "Cerebral-White-Matter")
+        for name in ("Putamen", "Pallidum", "Cerebral-White-Matter")
     )
-    lateral = white & (to_putamen + to_cortex < 9) & (to_pallidum > to_putamen + 2)
+    lateral = white & (to_putamen + to_cortex < 10) & (to_pallidum > to_putamen + 2)
     tissues[lateral] = TISSUE["capsule"]
-    midway = np.abs(to_putamen - to_cortex) < 1.2
-    tissues[lateral & midway & (to_putamen > 1.2) & (to_cortex > 1.2)] = TISSUE["claustrum"]
+    clear = lateral & (to_putamen > 1.2) & (to_cortex > 1.2)
+    tissues[clear & (to_putamen < 3.1) & (to_putamen + to_cortex < 8)] = TISSUE["inner claustrum"]
+    tissues[clear & (np.abs(to_putamen - to_cortex) < 1.2)] = TISSUE["claustrum"]
+    # The maps call the grey matter under the lentiform nucleus white.
+    lentiform = (to_putamen == 0) | (to_pallidum == 0)
+    beneath = np.logical_or.accumulate(lentiform[..., ::-1], axis=2)[..., ::-1]
+    low = np.arange(tissues.shape[2]) < np.percentile(np.nonzero(lentiform)[2], 15)
+    near = np.minimum(to_putamen, to_pallidum) < 5
+    tissues[white & beneath & low & near] = TISSUE["basal forebrain"]
     tissues[(tissues == TISSUE["Pallidum"]) & (to_putamen < 3)] = TISSUE["pallidum rim"]
     thalamus = tissues == TISSUE["Thalamus"]
     to_fluid = _depth_mm(~np.isin(tissues, (TISSUE["Lateral-Ventricle"], TISSUE["CSF"])))

@@ -1,6 +1,7 @@
 """Simulates a study, runs both levels on it, and compares the weights with what was planted."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -22,9 +23,9 @@ CAVEAT = "The study is simulated: it shows how the tool works, and is no evidenc
 N_REGIONS_SHOWN = 4
 
 
-def run_demo(settings: Settings) -> None:
+def run_demo(settings: Settings, groups: Mapping[str, tuple[int, int]] = study.GROUPS) -> None:
     log.info("%s\n\n1/3 Simulating a study in %s", CAVEAT, settings.bids_dir)
-    _simulate(settings.bids_dir, settings.random_seed, settings.nprocs)
+    _simulate(settings, study.plan_visits(settings.random_seed, groups))
     log.info("\n2/3 Participant level")
     run_participant(settings)
     log.info("\n3/3 Group level")
@@ -34,16 +35,18 @@ def run_demo(settings: Settings) -> None:
     print(_summary(settings.out_dir))
 
 
-def _simulate(root: Path, seed: int, n_threads: int) -> None:
+def _simulate(settings: Settings, visits: list[study.SimulatedVisit]) -> None:
     """A study of an earlier run with this seed is kept, so that its results are too."""
+    root, seed = settings.bids_dir, settings.random_seed
     marker = root / ".simulated.json"
     if not marker.exists() and any(root.glob("*")):
         raise InputError(f"{root} holds files of your own. Choose a new folder.", ExitCode.USAGE)
     if marker.exists() and read_json(marker) == {"Seed": seed, "Finished": True}:
         return
     write_json(marker, {"Seed": seed, "Finished": False})
-    visits, template = study.plan_visits(seed), TemplateHead(*template_anatomy())
-    written = study.write_study(root, visits, template, seed, n_threads)
+    written = study.write_study(
+        root, visits, TemplateHead(*template_anatomy()), seed, settings.nprocs
+    )
     list(tqdm(written, total=len(visits), unit="visit", disable=None))
     write_json(marker, {"Seed": seed, "Finished": True})
 

@@ -20,7 +20,7 @@ STEPS = [
     "brain extraction",
     "N4 bias correction",
     "segmentation by a hierarchical patch network",
-    "registration to the MNI 2009c template (ANTs affine and SyN) to name Desikan-Killiany regions",
+    "registration to the MNI 2009c template (ANTs affine, then demons) to name Desikan-Killiany regions",
     "division of the brainstem at the pontine notches",
 ]
 

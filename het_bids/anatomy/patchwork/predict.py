@@ -52,13 +52,13 @@ class Patchwork:
         }
 
     def locate(self, coarse_t1w: np.ndarray) -> np.ndarray:
-        """The first level alone, on an image with voxels of `coarsest_mm`."""
-        return self._level(coarse_t1w, self.coarsest_mm, None, 0)
+        """A quick look by the first level, at an image with voxels of `coarsest_mm`."""
+        return self._level(coarse_t1w, self.coarsest_mm, None, 0, views=(False,))
 
     def predict(self, t1w: np.ndarray) -> np.ndarray:
         """Every level, down to the image's own voxels."""
         parent_mm = self.coarsest_mm
-        probabilities = self.locate(coarsened(t1w, parent_mm))
+        probabilities = self._level(coarsened(t1w, parent_mm), parent_mm, None, 0)
         for voxel_mm in list(self.sessions)[1:]:
             image = coarsened(t1w, voxel_mm)
             probabilities = self._level(image, voxel_mm, probabilities, parent_mm)
@@ -69,7 +69,12 @@ class Patchwork:
         return interpolate(probabilities, positions)
 
     def _level(
-        self, image: np.ndarray, voxel_mm: int, parent: np.ndarray | None, parent_mm: int
+        self,
+        image: np.ndarray,
+        voxel_mm: int,
+        parent: np.ndarray | None,
+        parent_mm: int,
+        views: tuple[bool, ...] = (False, True),
     ) -> np.ndarray:
         def refine(job: tuple[np.ndarray, bool]) -> np.ndarray | None:
             start, mirrored = job
@@ -77,13 +82,13 @@ class Patchwork:
                 context = np.zeros((len(CLASSES), *(CONTEXT_VOXELS,) * 3), np.float32)
             else:
                 context = cut_context(parent, parent_mm, start * voxel_mm, voxel_mm)
-                if not _is_promising(context, focus_only=mirrored and voxel_mm == 1):
+                if not _is_promising(context, focus_only=mirrored):
                     return None
             return self._run(voxel_mm, cut_patch(image, start), context, mirrored) * _WINDOW
 
         sums = np.zeros((len(CLASSES), *image.shape), np.float32)
         sums[BACKGROUND] = 1e-12  # what no patch refines is background
-        jobs = [(start, m) for m in (False, True) for start in _lattice(image.shape, shifted=m)]
+        jobs = [(start, m) for m in views for start in _lattice(image.shape, shifted=m)]
         with ThreadPoolExecutor(self.n_threads) as pool:
             for first in range(0, len(jobs), PATCHES_IN_FLIGHT):
                 batch = jobs[first : first + PATCHES_IN_FLIGHT]
