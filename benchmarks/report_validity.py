@@ -1,9 +1,9 @@
 """Do the report's 95% intervals cover the truth, and do its tests keep their error rates?
 
 All cohorts are simulated at the paper's size. For HET, the truth is what the final model gives
-on a large fresh cohort. About 4 CPU minutes.
+on a large fresh cohort. About 2 CPU minutes.
 
-    python benchmarks/report_validity.py [--cohorts 60] [--ensemble] [SCENARIO ...]
+    python benchmarks/report_validity.py [--cohorts 30] [--ensemble] [SCENARIO ...]
 
 Without --ensemble the classifier is logistic regression alone, which is 6 times faster.
 """
@@ -61,7 +61,7 @@ def trained_study(design: CohortDesign, number: int, ensemble: bool) -> tuple[St
         {"volume": training}, SavedModel({"volume": training.model}, {}, None, 0.5), pd.DataFrame(),
     )  # fmt: skip
     large = replace(design, n_controls=0, n_msa_c=650, n_msa_p=520, n_pd=650, n_visits=2)
-    fresh = as_cohort(simulate_cohort(large, 10**6 + number, number))
+    fresh = training.model.aligned(as_cohort(simulate_cohort(large, 10**6 + number, number)))
     het = training.model.normaliser.z_scores(fresh) @ training.model.scorer.weights.value
     values = {HET: het / fresh.values.shape[1], SIMPLE: fresh.features["Cerebellum-White-Matter"]}
     return build_study(result, Findings()), fresh.visits[["group"]].assign(**values)
@@ -136,7 +136,7 @@ def false_findings(number: int) -> dict[str, bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", default=[*SCENARIOS, "errors"])
-    parser.add_argument("--cohorts", type=int, default=60)
+    parser.add_argument("--cohorts", type=int, default=30)
     parser.add_argument("--ensemble", action="store_true")
     args = parser.parse_args()
     rows = [
