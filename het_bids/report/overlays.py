@@ -101,6 +101,7 @@ def _tile(
     edges = drawn * _is_edge(drawn, is_thick=width_mm <= CLOSE_UP_MM)
     for label in np.unique(edges[edges > 0]).tolist():
         pixels[edges == label] = ImageColor.getrgb(outline[label])
+    pixels[:, -2:] = 0  # a seam, where the next tile would otherwise seem to go on
     picture = PIL.Image.fromarray(pixels)
     pen, font = ImageDraw.Draw(picture), ImageFont.load_default(18)
     for x, letter in zip((5, TILE_PIXELS - 19), letters, strict=True):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from het_bids.report.html import render
 
-N_DRIVERS = 7
+N_DRIVERS = 5
 AXIS_LEFT, AXIS_RIGHT = 105, 450
 
 

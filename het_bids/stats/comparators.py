@@ -30,7 +30,7 @@ MIN_RESIDUAL_FREEDOM = 2
 def region_marker(name: str, label: str, region: str, modality: str, regions: Regions) -> Marker:
     values = region_values(regions.values, region, modality == "volume")
     if values is None:
-        raise LeftOutError(f"no {MODALITY_LABELS[modality]} feature is named like {region}")
+        raise LeftOutError(f"no single {MODALITY_LABELS[modality]} feature is named like {region}")
     name, label = f"{name}_{modality}", f"{label} {MODALITY_LABELS[modality]}"
     return Marker(
         name, label, "as measured", Kind.SIMPLE, regions.direction, values.dropna(), (modality,)

@@ -30,10 +30,16 @@ def recognise(name: str) -> tuple[str, str] | None:
 
 
 def region_values(features: pd.DataFrame, region: str, is_volume: bool) -> pd.Series | None:
-    """One region over both sides: their sum for a volume, else their mean. None if it is absent."""
-    columns = {
-        found[1]: name for name in features if (found := recognise(name)) and found[0] == region
+    """One region over both sides: their sum for a volume, else their mean.
+
+    None if it is absent, or if several columns could be it.
+    """
+    sides = {
+        name: found[1] for name in features if (found := recognise(name)) and found[0] == region
     }
+    columns = {side: name for name, side in sides.items()}
+    if len(columns) < len(sides):
+        return None
     if BOTH in columns:
         return features[columns[BOTH]]
     if len(columns) < 2:

@@ -18,6 +18,7 @@ from het_bids.workflow.group_settings import GroupSettings, TableSettings
 from het_bids.workflow.group_staging import check_replaceable, staged_folder
 from het_bids.workflow.group_summary import log_summary
 from het_bids.workflow.report_origin import Origin
+from het_bids.workflow.report_publish import publish_report
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,4 @@ def _publish(result: GroupResult, out_dir: Path, origin: Origin) -> None:
         write_results(result, folder)
     log_summary(result)
     log.info("Results are in %s", out_dir / GROUP_FOLDER)
-    if not result.settings.skip_report:
-        from het_bids.workflow.report import publish_report
-
-        publish_report(result, out_dir / GROUP_FOLDER, origin)
+    publish_report(result, out_dir / GROUP_FOLDER, origin)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,14 @@ def refresh_page(out_dir: Path, person: str, title: str) -> list[VisitSummary]:
     except Exception as error:
         log.warning("%s was not written: %s", path, failure_reason(error))
     return summaries
+
+
+def forget_scores(out_dir: Path, title: str, but: Collection[str] = ()) -> None:
+    """Takes the scores of a `group/` that has been replaced off the pages."""
+    for folder in out_dir.glob("sub-*/"):
+        if folder.name not in but and (path := scores_path(out_dir, folder.name)).exists():
+            path.unlink()
+            refresh_page(out_dir, folder.name, title)
 
 
 def scores_path(out_dir: Path, person: str) -> Path:

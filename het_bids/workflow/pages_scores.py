@@ -15,7 +15,13 @@ from het_bids.score.cohort import COMBINED
 from het_bids.stats.change import marker_table
 from het_bids.stats.study import BASELINE, MIN_PEOPLE, MSA, SUBTYPES, Marker, Study
 from het_bids.workflow.group_analysis import GroupResult
-from het_bids.workflow.pages import refresh_page, results_digests, scores_path, visit_records
+from het_bids.workflow.pages import (
+    forget_scores,
+    refresh_page,
+    results_digests,
+    scores_path,
+    visit_records,
+)
 from het_bids.workflow.report_columns import timed_visits
 from het_bids.workflow.report_study import het_markers
 
@@ -61,16 +67,8 @@ def add_scores_to_pages(
         note = {"Results": results_digests(records), "Order": order, "Html": section}
         write_json(scores_path(out_dir, person), note)
         summaries += [replace(one, overlays=[]) for one in refresh_page(out_dir, person, title)]
-    _forget_others(out_dir, set(people.groups), title)
+    forget_scores(out_dir, title, but=people.groups)
     return summaries
-
-
-def _forget_others(out_dir: Path, people: set[str], title: str) -> None:
-    """Their scores came from a `group/` that this run has replaced."""
-    for folder in out_dir.glob("sub-*/"):
-        if folder.name not in people and (path := scores_path(out_dir, folder.name)).exists():
-            path.unlink()
-            refresh_page(out_dir, folder.name, title)
 
 
 def _scale(result: GroupResult, study: Study, modality: str, marker: Marker) -> ScoreScale:

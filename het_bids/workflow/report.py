@@ -1,12 +1,10 @@
 """The statistics, figures and pages that follow the group level's scores."""
 
-import logging
 from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
-from het_bids.errors import ExitCode, InputError
 from het_bids.files.atomic import write_text
 from het_bids.files.tsv import write_table
 from het_bids.report.columns import column_descriptions
@@ -23,24 +21,9 @@ from het_bids.workflow.pages_scores import add_scores_to_pages
 from het_bids.workflow.report_origin import Origin
 from het_bids.workflow.report_sites import site_left_out_markers
 from het_bids.workflow.report_study import build_study
-from het_bids.workflow.stages import failure_reason
-
-log = logging.getLogger(__name__)
 
 REPORT_FILE = "report.html"
 AUC_COLUMNS = ["marker", "contrast", "timepoint", "auc", "ci_low", "ci_high"]
-
-
-def publish_report(result: GroupResult, folder: Path, origin: Origin) -> None:
-    """Add to a finished `group/`, so that a failure here costs no score."""
-    try:
-        write_report(result, folder, origin)
-    except Exception as error:
-        raise InputError(
-            f"the scores are in {folder}, but the report failed: {failure_reason(error)}",
-            ExitCode.FAILURE,
-        ) from error
-    log.info("Open %s", folder / REPORT_FILE)
 
 
 def write_report(result: GroupResult, folder: Path, origin: Origin) -> None:
@@ -49,11 +32,12 @@ def write_report(result: GroupResult, folder: Path, origin: Origin) -> None:
     analyse_study(
         study, site_left_out_markers(result, study), result.settings.random_seed, findings
     )
+    _write_tables(findings, study, result, folder)
     summaries: list[VisitSummary] = []
     if origin.has_pages:
         summaries = add_scores_to_pages(result, study, folder.parent, origin.title)
-        findings.tables["quality"] = quality_table(summaries)
-    _write_tables(findings, study, result, folder)
+        findings.tables["quality"] = quality = quality_table(summaries)
+        write_table(folder / "quality.tsv", quality, column_descriptions("quality"), {})
     run = Run(
         title=origin.title,
         settings=asdict(result.settings),

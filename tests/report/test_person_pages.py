@@ -131,6 +131,12 @@ def test_scoring_one_person_reads_no_image_and_clears_the_others(
     assert 'id="scores"' not in (out / "sub-12.html").read_text()
 
 
+def test_a_run_without_a_report_leaves_no_old_scores(study, study_copy, run_group):
+    bids, out = study_copy
+    assert run_group(bids, out, "--model", study[1] / "group" / "model", "--skip-report") == 0
+    assert not any('id="scores"' in path.read_text() for path in out.glob("sub-*.html"))
+
+
 def test_drivers_are_the_largest_shares_of_the_score():
     het = pd.Series({"a": 0.0, "b": -8.0, "c": np.nan, "d": 2.0})
     assert drivers_of("1", het, het / 2).regions == [("b", -2, -4), ("d", 0.5, 1)]

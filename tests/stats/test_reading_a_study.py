@@ -109,6 +109,7 @@ def test_sides_are_summed_or_averaged_and_one_side_is_not_enough():
     assert region_values(table, "Putamen", is_volume=True)[0] == 10
     assert region_values(table, "Putamen", is_volume=False)[0] == 5
     assert region_values(table, "Pallidum", is_volume=True) is None
+    assert region_values(table.assign(putamen_l_fa=0.2), "Putamen", is_volume=True) is None
 
 
 def test_the_atrophy_index_matches_a_regression_in_controls():
