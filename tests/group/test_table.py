@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from het_bids.score import published
 from het_bids.score.autogluon import autogluon_installed
 from het_bids.simulate.cohort import REGION_NAMES
 from het_bids.workflow import group_outputs
@@ -163,3 +164,16 @@ def test_somebody_elses_group_folder_is_not_replaced(cohort, refused, tmp_path):
     (tmp_path / "group" / "thesis.txt").write_text("mine")
     assert "not HET results" in refused(cohort)
     assert contents(tmp_path / "group") == {"thesis.txt": b"mine"}
+
+
+def test_the_papers_protocol_adds_its_score(cohort, scored, tmp_path, read_tsv, monkeypatch):
+    short = {name: space | {"n_trees": [5]} for name, space in published.SEARCH_SPACES.items()}
+    monkeypatch.setattr(published, "SEARCH_SPACES", short)
+    monkeypatch.setattr(published, "autogluon_installed", lambda: False)
+    scores = scored(cohort, "--protocol=paper", "--search-draws=1")
+    assert scores["het_published"].isna().equals(scores["diagnosis"] == "CON")
+    regional = read_tsv(tmp_path / "group" / "regional_het.tsv")
+    means = regional.groupby(["participant_id", "session_id"])["het_published"].mean()
+    np.testing.assert_allclose(means, scores["het_published"], atol=1e-4)
+    compared = read_tsv(tmp_path / "group" / "model_comparison.tsv").query("protocol == 'paper'")
+    assert set(compared["family"]) == set(short)
