@@ -19,12 +19,25 @@ class Atrophy:
         self.fluid = np.isin(self.labels.data, fluid)
 
     def displacement_mm(
-        self, factors: Mapping[tuple[int, ...], float], n_iterations: int = 5
+        self, factors: Mapping[tuple[int, ...], float], n_iterations: int = 10
     ) -> Image:
         """From each atrophied position to its origin (x, y, z, 3), for volume factors by labels."""
         changes = [(np.isin(self.labels.data, group), factor) for group, factor in factors.items()]
         voxels = _displacement([one for one in changes if one[0].any()], self.fluid, n_iterations)
         return self.labels.with_data(np.moveaxis(voxels, 0, -1) * self.labels.affine[0, 0])
+
+
+def warped(image: Image, displacement_mm: Image, order: int = 3) -> Image:
+    """The image after a warp of `Atrophy`, on its own grid."""
+    shifts_mm = [
+        displacement_mm.with_data(displacement_mm.data[..., axis]).resampled(image.grid).data
+        for axis in range(3)
+    ]
+    to_voxels = np.linalg.inv(image.affine[:3, :3]).astype(np.float32)
+    positions = np.indices(image.data.shape, np.float32) + np.tensordot(to_voxels, shifts_mm, 1)
+    moved = ndimage.map_coordinates(image.data, positions, order=order)
+    # A spline rings into the blank around a stripped brain.
+    return image.with_data(moved * (ndimage.map_coordinates(image.data, positions, order=1) != 0))
 
 
 def _displacement(
@@ -38,17 +51,18 @@ def _displacement(
     displacement = np.zeros((3, *fluid.shape), np.float32)
     boxes = [bounding_box(mask, FLUID_REACH_VOXELS) for mask, _ in changes]
     compressions = np.ones(len(changes))
-    for _ in range(n_iterations):
+    for iteration in range(n_iterations):
+        step = 1 if iteration < 2 else 0.5  # whole steps get near quickly, and then oscillate
         divergence = np.zeros(fluid.shape, np.float32)
         for index, ((mask, factor), box) in enumerate(zip(changes, boxes, strict=True)):
             positions = np.indices(mask[box].shape, np.float32) + displacement[:, *box]
             moved = ndimage.map_coordinates(mask[box], positions, np.float32, order=1)
-            compressions[index] *= moved.sum() / mask[box].sum() / factor
+            compressions[index] *= (moved.sum() / mask[box].sum() / factor) ** step
             compressions[index] = max(compressions[index], 0.3)  # further, the warp folds
             source = moved * np.float32(compressions[index] - 1)
             room = fluid[box] * (1 - moved)
             divergence[box] += source - room * np.clip(source.sum() / (room.sum() + 1), -0.5, 0.6)
-        displacement = _field_with_divergence(divergence)
+        displacement += step * (_field_with_divergence(divergence) - displacement)
     return displacement
 
 

@@ -71,7 +71,7 @@ class TemplateHead:
         pose = random_linear_map(rng, (4, 2, 2), 0)
         to_template = affines.from_matvec(shape @ pose, rng.normal(0, 1.5, 3))
         grid = Grid.around(FIELD_OF_VIEW_MM * 0.96, T1W_VOXEL_MM)
-        atrophy_mm = self.atrophy.displacement_mm(volume_factors, n_iterations=3)
+        atrophy_mm = self.atrophy.displacement_mm(volume_factors, n_iterations=5)
         positions = source_positions(
             grid, self.t1w.grid, to_template, [(35, 1.5)], person, atrophy_mm
         )

@@ -45,7 +45,7 @@ def putamen_volumes(measures: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
 
 
 def discrimination(has_msa: np.ndarray, volumes: pd.DataFrame) -> pd.DataFrame:
-    """Per method, the AUC of a small putamen for MSA, and the cut-off with the best Youden index."""
+    """Per method, the AUC of a small putamen for MSA, and the cut-off by Youden's index."""
     rows = []
     for method, column in volumes.items():
         values = column.to_numpy()

@@ -17,7 +17,7 @@ MIN_AGREEMENT_DICE = 0.3
 
 
 class LabelledScan:
-    """Draws examples from one scan. What its labels leave out, `network` labels."""
+    """Draws examples from one scan. `network` labels whatever was not drawn."""
 
     def __init__(self, t1w: Image, drawn_classes: Image, network: Patchwork) -> None:
         self.head = prepare(t1w, network)
@@ -27,8 +27,8 @@ class LabelledScan:
         agreement = [dice(drawn == index, predicted == index) for index in drawn_indices]
         if not agreement or np.median(agreement) < MIN_AGREEMENT_DICE:
             raise InputError(
-                "these labels do not lie on the structures that their numbers stand for. Check that "
-                "they belong to this scan, and state their meaning with --numbering or --structure."
+                "these labels do not lie on the structures that their numbers stand for. Check "
+                "that they belong to this scan, and state their meaning with --numbering or --structure."
             )
         # Where the network sees a drawn structure and the labels do not, its second guess holds.
         probabilities[drawn_indices] = 0

@@ -20,7 +20,8 @@ STEPS = [
     "brain extraction",
     "N4 bias correction",
     "segmentation by a hierarchical patch network",
-    "registration to the MNI 2009c template (ANTs affine, then demons) to name Desikan-Killiany regions",
+    "registration to the MNI 2009c template (ANTs affine, then demons)",
+    "naming of the Desikan-Killiany regions",
     "division of the brainstem at the pontine notches",
 ]
 
@@ -70,7 +71,8 @@ def _best_segmentation(
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
-    first, *others = sorted(candidates[::-1], key=preference)
+    latest_first = candidates[::-1]
+    first, *others = sorted(latest_first, key=preference)
     best = segment(first)
     for path in others:
         if not best[1].quality.flags:

@@ -1,0 +1,121 @@
+"""Dice against manual labels, rescan differences and cost, beside atlas transfer and SAMSEG.
+
+python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR [--segmenter DIR] [--peers ID ...]
+    [--samseg PATH_OF_run_samseg]
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anatomy_study import add_scan, labels_path, participant, volumes_ml
+from cost import PROGRAMS, cost
+
+from het_bids.anatomy.agreement import dice
+from het_bids.files.images import read_labels, read_volume, write_image
+from het_bids.regions.table import LEFT_CORTEX, RIGHT_CORTEX, gyral_names
+
+RESCANS = {"1003": "1023", "1005": "1025", "1018": "1038"}
+
+
+def transfer_atlas(t1w_path: str, labels_out: str) -> None:
+    """What a lab would script: ANTs's default SyN to the template, and its labels brought back."""
+    import ants
+
+    from het_bids.files.itk import to_ants
+    from het_bids.regions.template import template_brain, template_labels
+
+    t1w = read_volume(Path(t1w_path))
+    with tempfile.TemporaryDirectory() as folder:
+        fixed = to_ants(t1w)
+        found = ants.registration(fixed, to_ants(template_brain()), "SyN", outprefix=f"{folder}/")
+        atlas = to_ants(template_labels())
+        moved = ants.apply_transforms(fixed, atlas, found["fwdtransforms"], "nearestNeighbor")
+    write_image(Path(labels_out), t1w.with_data(moved.numpy().astype(int)))
+
+
+def run_atlas(t1w: Path, labels_out: Path) -> dict[str, float]:
+    return cost(sys.executable, __file__, "--transfer", t1w, labels_out)
+
+
+def evaluate(references: Path, out: Path, **methods: Path) -> None:
+    named = (f"{name}={folder}" for name, folder in methods.items())
+    numbering = ("--numbering", "neuromorphometrics")
+    cost(PROGRAMS / "het", "evaluate-segmenter", references, out, *numbering, "--method", *named)
+
+
+def against_manual_labels(test: Path, work: Path, options: list[object]) -> None:
+    for path in sorted(test.glob("*_T1w.nii.gz")):
+        add_scan(work / "bids", path.name.split("_")[0], read_volume(path))
+    participant(work / "bids", work / "ours", *options)
+    evaluate(test, work / "evaluation", ours=work / "ours")
+    volumes = volumes_ml(work / "ours")[["Putamen", "Brain-Stem", "Cerebellum", "Pons"]]
+    first, second = (volumes.loc[list(scans)].to_numpy() for scans in (RESCANS, RESCANS.values()))
+    percent = pd.DataFrame(200 * abs(first - second) / (first + second), columns=volumes.columns)
+    print("Mean difference between rescans, %:", percent.mean().round(2).to_dict())
+
+
+def against_peers(test: Path, work: Path, names: list[str], samseg: Path | None) -> None:
+    costs, methods = {}, {"ours": work / "timed", "atlas": work / "atlas"}
+    shutil.rmtree(work / "timed", ignore_errors=True)
+    (work / "references").mkdir(exist_ok=True)
+    for name in names:
+        t1w = test / f"{name}_T1w.nii.gz"
+        shutil.copyfile(test / f"{name}_labels.nii.gz", work / f"references/{name}_labels.nii.gz")
+        alone = ("--participant-label", name, "--nprocs", 1)
+        costs[name, "ours"] = participant(work / "bids", work / "timed", *alone)
+        costs[name, "atlas"] = run_atlas(t1w, work / f"atlas/{name}_labels.nii.gz")
+        if samseg:
+            methods["samseg"] = work / "samseg"
+            costs[name, "samseg"] = cost(
+                samseg, "-i", t1w, "-o", work / "samseg" / name, "--threads", 1
+            )
+    evaluate(work / "references", work / "peers", **methods)
+    print(pd.DataFrame(costs).T.round(1))
+
+
+def against_freesurfer(data: Path, work: Path) -> None:
+    """Cortical regions of one whole head. Atlas transfer gets our brain extraction."""
+    out, t1w = work / "aomic", read_volume(next(data.glob("bids-scans/sub-aomic/*/anat/*.nii.gz")))
+    print(participant(data / "bids-scans", out, "--participant-label", "aomic", "--nprocs", 1))
+    ours = read_labels(labels_path(out, "aomic")).data
+    write_image(work / "aomic_brain.nii.gz", t1w.with_data(t1w.data * (ours > 0) * (ours != 24)))
+    run_atlas(work / "aomic_brain.nii.gz", work / "aomic_atlas.nii.gz")
+    theirs = (
+        read_labels(data / "freesurfer/sub-aomic/mri/aparc+aseg.mgz").resampled(t1w.grid, 0).data
+    )
+    for name, found in {
+        "ours": ours,
+        "atlas": read_labels(work / "aomic_atlas.nii.gz").data,
+    }.items():
+        cortex = (found > LEFT_CORTEX) | (theirs > LEFT_CORTEX)
+        a, b = found[cortex], theirs[cortex]
+        scores = [dice(a == n, b == n) for n in gyral_names("ctx", LEFT_CORTEX, RIGHT_CORTEX)]
+        print(f"Mean cortical Dice against FreeSurfer, {name}: {np.mean(scores):.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--segmenter", type=Path)
+    parser.add_argument("--peers", nargs="+", help="test scans to run the peers on")
+    parser.add_argument("--samseg", type=Path)
+    parser.add_argument("--cortex", action="store_true", help="compare with FreeSurfer's regions")
+    args = parser.parse_args()
+    test = args.data / "manual-labels" / "test"
+    against_manual_labels(
+        test, args.work, ["--segmenter", args.segmenter] if args.segmenter else []
+    )
+    if args.peers:
+        against_peers(test, args.work, args.peers, args.samseg)
+    if args.cortex:
+        against_freesurfer(args.data, args.work)
+
+
+if __name__ == "__main__":
+    transfer_atlas(*sys.argv[2:]) if sys.argv[1:2] == ["--transfer"] else main()

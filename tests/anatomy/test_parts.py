@@ -1,0 +1,75 @@
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from scipy.spatial.distance import cdist
+
+from het_bids.anatomy.agreement import dice, hausdorff_95_mm
+from het_bids.anatomy.patchwork.pyramid import coarsened, cut_context, cut_patch
+from het_bids.anatomy.patchwork.segmenter import SHIPPED_FOLDER, Segmenter
+from het_bids.anatomy.pipeline import segment_t1w
+from het_bids.errors import InputError
+from het_bids.files.geometry import Image
+from het_bids.simulate.atrophy import Atrophy, warped
+
+
+def ball(centre, radius, size=40):
+    return radius**2 > ((np.indices((size,) * 3).T - centre) ** 2).sum(axis=-1).T
+
+
+@given(st.tuples(*[st.integers(2, 8)] * 3), st.sampled_from([(5, 2), (2, 1)]))
+def test_a_patch_and_its_context_show_the_same_place(start, sizes_mm):
+    parent_mm, voxel_mm = sizes_mm
+    ramp = np.tensordot([1, 2, 3], np.indices((90, 90, 90)), 1).astype(np.float32)
+    start = np.array(start)
+    patch = cut_patch(coarsened(ramp, voxel_mm), start)
+    context = cut_context(coarsened(ramp, parent_mm)[None], parent_mm, start * voxel_mm, voxel_mm)
+    np.testing.assert_allclose(context[0], coarsened(patch, 2), rtol=1e-4)
+
+
+def test_agreement_against_brute_force():
+    first, second, sizes = ball((18, 20, 20), 8), ball((22, 19, 20), 6), np.array([1, 2, 0.5])
+    rims = [np.argwhere(mask & ~ndimage.binary_erosion(mask)) * sizes for mask in (first, second)]
+    distances = cdist(*rims)
+    expected = max(np.percentile(distances.min(axis=axis), 95) for axis in (0, 1))
+    assert hausdorff_95_mm(first, second, sizes) == pytest.approx(expected)
+    assert dice(np.array([1, 1, 1, 0], bool), np.array([0, 0, 1, 1], bool)) == 0.4
+
+
+@pytest.mark.parametrize("factor", [0.5, 0.8, 1.3])
+def test_simulated_atrophy_meets_its_target_and_spares_the_neighbour(factor):
+    labels = 24 * ball((30, 30, 30), 28, 60)
+    labels[ball((20, 30, 30), 10, 60)], labels[ball((41, 30, 30), 10, 60)] = 12, 13
+    field = Atrophy(Image(labels, np.eye(4)), fluid=[24], voxel_mm=1).displacement_mm(
+        {(12,): factor}
+    )
+    masks = [Image((labels == label).astype(np.float32), np.eye(4)) for label in (12, 13)]
+    ratios = [warped(mask, field, order=1).data.sum() / mask.data.sum() for mask in masks]
+    assert ratios == pytest.approx([factor, 1], abs=0.04)
+
+
+@pytest.mark.parametrize("kind", ["blank", "noise", "phantom"])
+def test_what_is_no_head_is_refused_or_flagged(kind):
+    noise = np.random.default_rng(0).rayleigh(size=(80,) * 3)
+    data = {"blank": 0 * noise, "noise": noise, "phantom": noise + 40 * ball((40,) * 3, 28, 80)}[
+        kind
+    ]
+    try:
+        reasons = segment_t1w(
+            Image(data.astype(np.float32), np.diag([2.5, 2.5, 2.5, 1]))
+        ).quality.flags
+    except InputError as error:
+        reasons = [str(error)]
+    assert reasons
+
+
+def test_changed_weights_are_refused(tmp_path):
+    folder = shutil.copytree(SHIPPED_FOLDER, tmp_path / "segmenter")
+    assert Segmenter.open(folder).name == Segmenter.open().name
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 15e6
+    (folder / "level-1mm.onnx").write_bytes(b"cut short")
+    with pytest.raises(InputError, match="damaged or changed"):
+        Segmenter.open(folder)

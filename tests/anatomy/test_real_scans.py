@@ -1,0 +1,80 @@
+import nibabel as nib
+import numpy as np
+import pytest
+
+from het_bids.anatomy.agreement import dice
+from het_bids.anatomy.patchwork.classes import CLASS_INDEX
+from het_bids.anatomy.pipeline import segment_t1w
+from het_bids.anatomy.reference import NEUROMORPHOMETRICS, Numbering
+from het_bids.files.geometry import Image
+from het_bids.files.images import read_labels, read_volume
+from het_bids.regions.table import PAIRED, PONS
+from het_bids.simulate.atrophy import Atrophy, warped
+
+OLDER_HEAD = "bids-older/sub-IXI072/anat/sub-IXI072_T1w.nii.gz"
+
+
+@pytest.fixture(scope="module")
+def head(shared_data):
+    t1w = read_volume(shared_data / OLDER_HEAD)
+    return t1w, segment_t1w(t1w)
+
+
+def total_ml(anatomy, *labels):
+    return sum(anatomy.volumes_mm3[label] for label in labels) / 1000
+
+
+def test_a_stripped_brain_agrees_with_manual_labels(shared_data):
+    t1w = read_volume(shared_data / "manual-labels/train/1007_T1w.nii.gz")
+    manual = read_labels(shared_data / "manual-labels/train/1007_labels.nii.gz").data
+    anatomy = segment_t1w(t1w)
+    ours, theirs = (
+        Numbering().classes(anatomy.labels.data),
+        Numbering(NEUROMORPHOMETRICS).classes(manual),
+    )
+    least = {"Putamen": 0.85, "Brain-Stem": 0.89, "Cerebellum-Cortex": 0.91}
+    for name, bound in least.items():
+        assert dice(ours == CLASS_INDEX[name], theirs == CLASS_INDEX[name]) > bound, name
+    assert dice(anatomy.labels.data == 12, manual == 58) > 0.85, "left is left"
+    assert dice(anatomy.labels.data == 2024, manual == 182) > 0.6, "the right precentral gyrus"
+    assert anatomy.intracranial_mm3 is None
+    assert anatomy.quality.flags == []
+
+
+def test_an_older_head_is_plausible(head):
+    t1w, anatomy = head
+    assert anatomy.labels.data.shape == t1w.data.shape
+    assert 6 < total_ml(anatomy, *PAIRED["Putamen"]) < 13
+    assert 10 < total_ml(anatomy, PONS) < 19
+    assert 1.2e6 < anatomy.intracranial_mm3 < 1.9e6
+    assert anatomy.quality.flags == []
+
+
+def test_storage_and_threads_move_no_volume(head, shared_data, tmp_path):
+    turned = nib.load(shared_data / OLDER_HEAD).as_reoriented([[1, -1], [2, 1], [0, -1]])
+    data = turned.get_fdata() * 13.7
+    data[data == 0] = np.nan
+    nib.Nifti1Image(data[..., None], turned.affine).to_filename(tmp_path / "again.nii")
+    again = segment_t1w(read_volume(tmp_path / "again.nii"), n_threads=2)
+    assert again.volumes_mm3 == pytest.approx(head[1].volumes_mm3, rel=0.005)
+    assert again.affine_head_size_mm3 == pytest.approx(head[1].affine_head_size_mm3, rel=0.005)
+
+
+def test_a_long_neck_in_an_oblique_scan_far_from_the_origin(head):
+    t1w, anatomy = head[0].reoriented(), head[1]
+    tilt = nib.affines.from_matvec(nib.eulerangles.euler2mat(0.2, -0.1, 0.3), [80, -50, 300])
+    longer = np.pad(t1w.data, [(0, 0), (0, 0), (70, 0)], mode="edge")
+    found = segment_t1w(Image(longer, tilt @ t1w.affine))
+    for labels in (PAIRED["Putamen"], PAIRED["Cerebellum-Cortex"], (PONS,), (1024, 1028)):
+        assert total_ml(found, *labels) == pytest.approx(total_ml(anatomy, *labels), rel=0.05)
+
+
+def test_atrophy_warped_into_a_real_head_is_measured(head):
+    t1w, before = head
+    factors = {PAIRED["Putamen"]: 0.7, (PONS,): 0.7}
+    after = segment_t1w(warped(t1w, Atrophy(before.labels, (15, 24)).displacement_mm(factors)))
+    for labels, factor in factors.items():
+        assert total_ml(after, *labels) / total_ml(before, *labels) == pytest.approx(
+            factor, abs=0.08
+        )
+    assert after.quality.flags == [], "a sick patient is no failed scan"

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch", reason="needs the train extra")
+
+from het_bids.anatomy.patchwork.predict import Patchwork  # noqa: E402
+from het_bids.anatomy.patchwork.segmenter import Segmenter  # noqa: E402
+from het_bids.cli.main import het  # noqa: E402
+from het_bids.errors import InputError  # noqa: E402
+from het_bids.files.images import read_labels, write_image  # noqa: E402
+from het_bids.training import fit as fitting  # noqa: E402
+from het_bids.training.augment import Example  # noqa: E402
+from het_bids.training.export import load_networks, save_segmenter  # noqa: E402
+from het_bids.training.synthesis import SyntheticHeads  # noqa: E402
+from het_bids.training.tissues import TISSUE, tissues_of  # noqa: E402
+
+
+def bright_ball(rng):
+    inside = ((np.indices((60,) * 3).T - rng.uniform(22, 38, 3)) ** 2).sum(axis=-1).T < 14**2
+    t1w = inside + np.abs(rng.normal(0, 0.1, inside.shape))
+    return Example(t1w.astype(np.float32), inside.astype(np.uint8) * 3)
+
+
+def recipe(n_steps, **changes):
+    return fitting.Recipe(
+        n_steps, 1e-2, **{"seed": 0, "data": "ball", "patches": (1, 1, 1), **changes}
+    )
+
+
+def test_the_hierarchy_learns_and_its_export_predicts(tmp_path):
+    networks = fitting.fit([bright_ball], recipe(80), tmp_path / "checkpoint.pt")
+    save_segmenter(networks, recipe(80), tmp_path)
+    unseen = bright_ball(np.random.default_rng(99))
+    found = Patchwork(Segmenter.open(tmp_path)).predict(unseen.t1w).argmax(axis=0) == 3
+    assert (
+        2 * (found & (unseen.classes == 3)).sum() / (found.sum() + (unseen.classes == 3).sum())
+        > 0.9
+    )
+
+
+def test_the_shipped_weights_are_the_same_network_in_both_runtimes():
+    shipped, generator = Segmenter.open(), torch.Generator().manual_seed(0)
+    patch = torch.rand(1, 1, 32, 32, 32, generator=generator)
+    context = torch.rand(1, 18, 16, 16, 16, generator=generator).softmax(1)
+    inputs = {"patch": patch.numpy(), "context": context.numpy()}
+    for network, session in zip(
+        load_networks(shipped), Patchwork(shipped).sessions.values(), strict=True
+    ):
+        expected = network.eval()(patch, context).detach()
+        np.testing.assert_allclose(session.run(None, inputs)[0], expected, atol=1e-3)
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "STEPS_PER_CHECKPOINT", 2)
+    whole = fitting.fit([bright_ball], recipe(4), tmp_path / "whole.pt")
+    save = fitting._save
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(fitting, "_save", save_and_stop)
+        fitting.fit([bright_ball], recipe(4), tmp_path / "broken.pt")
+    resumed = fitting.fit([bright_ball], recipe(4), tmp_path / "broken.pt")
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
+    with pytest.raises(InputError, match="other data or settings"):
+        fitting.fit([bright_ball], recipe(4, seed=1), tmp_path / "broken.pt")
+
+
+def test_synthetic_heads_are_t1_weighted_and_seeded(shared_data):
+    heads = SyntheticHeads(
+        tissues_of(read_labels(shared_data / "label-maps/training_seg_01.nii.gz"))
+    )
+    first, again, other = (heads(np.random.default_rng(seed)) for seed in (0, 0, 1))
+    np.testing.assert_array_equal(first.t1w, again.t1w)
+    assert not np.array_equal(first.classes, other.classes)
+    names = ("Lateral-Ventricle", "Cerebral-Cortex", "Putamen", "Cerebral-White-Matter")
+    brightness = [np.median(first.t1w[first.classes == TISSUE[name]]) for name in names]
+    assert brightness == sorted(brightness)
+
+
+def test_fine_tuning_on_a_putamen_mask(tmp_path, shared_data, monkeypatch, capsys):
+    monkeypatch.setattr(fitting, "POOL_HEADS", 3)
+    source, scans = shared_data / "manual-labels/train", tmp_path / "scans"
+    labels = read_labels(source / "1000_labels.nii.gz")
+    write_image(scans / "a_labels.nii.gz", labels.with_data(np.isin(labels.data, (57, 58))))
+    (scans / "a_T1w.nii.gz").symlink_to(source / "1000_T1w.nii.gz")
+    command = ["train-segmenter", str(tmp_path / "own"), "--scans", str(scans), "--steps", "2"]
+    assert het([*command, "--nprocs", "1"]) == 0
+    before, after = (load_networks(Segmenter.open(one)) for one in (None, tmp_path / "own"))
+    assert 0 < (after[2].head[1].weight - before[2].head[1].weight).abs().max() < 0.01
+
+    assert het([*command, "--structure", "brainstem=1"]) == 65
+    assert "do not lie on the structures" in capsys.readouterr().err
