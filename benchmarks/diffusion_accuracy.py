@@ -46,6 +46,7 @@ def errors(found: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]:
     return {
         "regions": fa.count(),
         "FA median": fa.median(),
+        "FA within 0.02": (fa <= 0.02).sum(),
         "FA worst": fa.max(),
         "MD % median": md.median(),
         "MD % worst": md.max(),
@@ -80,7 +81,7 @@ def main() -> None:
             table, _ = measure(study, parcellation, set(Step) - {step})
             rows[f"without {step.name.lower()}"] = errors(table, truth)
         rows["no steps"] = errors(measure(study, parcellation, set())[0], truth)
-    print(pd.DataFrame(rows).T.round(4))
+    print(pd.DataFrame(rows).T.round(4).to_string())
 
     if args.free_water:
         wet, _ = measure(paper_scan(args.work_dir, args.seed, wet=True), parcellation, set(Step))

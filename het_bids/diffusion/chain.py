@@ -12,7 +12,7 @@ from het_bids.diffusion.alignment import Pose
 from het_bids.diffusion.gibbs import remove_ringing
 from het_bids.diffusion.mask import brain_mask, dilated
 from het_bids.diffusion.matching import match_across_contrasts, match_alike, shell_images
-from het_bids.diffusion.medians import is_tissue
+from het_bids.diffusion.medians import MIN_MD, is_tissue
 from het_bids.diffusion.motion import estimate_motion, rotated
 from het_bids.diffusion.parcellation import Target, t1_like
 from het_bids.diffusion.rician import remove_rician_bias
@@ -46,6 +46,7 @@ class CleanRun:
     `field` is the whole field of view, in the scanner's world.
     """
 
+    name: str
     series: Series
     centre_mm: np.ndarray
     field: Grid
@@ -125,7 +126,7 @@ def clean_run(
         )
     done = tuple(step for step in Step if step in steps)
     snr = _b0_snr(series, brain, noise_sd)
-    return CleanRun(series, centre_mm, field, brain, mask, poses, dropped, snr, done)
+    return CleanRun(name, series, centre_mm, field, brain, mask, poses, dropped, snr, done)
 
 
 def merge_and_fit(runs: Sequence[CleanRun], n_threads: int = 1) -> Scan:
@@ -135,12 +136,18 @@ def merge_and_fit(runs: Sequence[CleanRun], n_threads: int = 1) -> Scan:
     signals: list[np.ndarray] = []
     schemes = []
     for run in runs:
-        offset, gain = (np.eye(4), 1.0) if run is first else _match(first, run, n_threads)
+        offset, gain = (np.eye(4), 1.0) if run is first else match_runs(first, run, n_threads)
         poses = [pose.after(offset) for pose in run.poses]
         signals += _resampled(run, poses, gain, points, n_threads)
         schemes.append(rotated(run.series.scheme, np.array([pose.rigid[:3, :3] for pose in poses])))
     merged, scheme = np.array(signals), Scheme.joined(schemes)
-    return Scan(runs, merged, scheme, fit_tensor(merged, scheme, n_threads))
+    fit = fit_tensor(merged, scheme, n_threads)
+    if np.mean(fit.md[first.brain[first.mask]] > MIN_MD / 10) < 0.5:
+        raise InputError(
+            f"{first.name} does not lose signal with its b-values. Check that they are in s/mm2 "
+            "and in the order of its volumes, and that its b0 is not blank."
+        )
+    return Scan(runs, merged, scheme, fit)
 
 
 def _find_brain(series: Series, name: str) -> np.ndarray:
@@ -163,7 +170,7 @@ def _b0_snr(series: Series, brain: np.ndarray, noise_sd: np.ndarray) -> float:
     return float(np.median(series.volumes[series.scheme.is_b0.argmax()][known] / noise_sd[known]))
 
 
-def _match(first: CleanRun, run: CleanRun, n_threads: int) -> tuple[np.ndarray, float]:
+def match_runs(first: CleanRun, run: CleanRun, n_threads: int) -> tuple[np.ndarray, float]:
     """The rigid matrix from `first` to `run`, and the factor that undoes a change of gain."""
     (reference, _), (moving, spread) = (
         shell_images(one.series, one.poses, one.series.scheme.shells[0], n_threads)

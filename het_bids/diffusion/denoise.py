@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from het_bids.diffusion.threads import batches, stream
+from het_bids.diffusion.threads import batches, each, stream
 
 MIN_VOLUMES = 7
 MIN_PATCH_VOXELS = 20
@@ -20,9 +20,12 @@ def denoise(volumes: np.ndarray, mask: np.ndarray, n_threads: int = 1) -> np.nda
 
     The SD is 0 where there is no estimate.
     """
+    slices = range(len(mask))
     # Scanners blank the background, which would pass for an absence of noise.
-    mask = mask & volumes.any(axis=0)
-    signals = np.ascontiguousarray(volumes[:, mask].T)
+    mask = mask & np.array(each(lambda x: volumes[:, x].any(axis=0), slices, n_threads))
+    signals = np.empty((mask.sum(), len(volumes)), np.float32)
+    by_slice = np.split(signals, np.cumsum(mask.sum(axis=(1, 2))))
+    each(lambda x: np.copyto(by_slice[x], volumes[:, x, mask[x]].T), slices, n_threads)
     patches = _patches(mask, width=5 if len(volumes) <= 50 else 7)
     total = np.zeros_like(signals)
     weight, variance = np.zeros((2, len(signals)), np.float32)
@@ -35,7 +38,11 @@ def denoise(volumes: np.ndarray, mask: np.ndarray, n_threads: int = 1) -> np.nda
             variance[inside] += patch_weight * patch_variance
             weight[inside] += patch_weight
     np.divide(total, weight[:, None], out=signals, where=weight[:, None] > 0)
-    volumes[:, mask] = signals.T
+
+    def put_back(x: int) -> None:
+        volumes[:, x, mask[x]] = by_slice[x].T
+
+    each(put_back, slices, n_threads)
     noise_sd = np.zeros(mask.shape, np.float32)
     noise_sd[mask] = np.sqrt(np.divide(variance, weight, out=variance, where=weight > 0))
     return noise_sd

@@ -56,20 +56,22 @@ def _repair_shell(
         count, seen, expected = np.transpose([section.sum(axis=1) for section in sections])
         return 1 - seen / np.where(count >= min_voxels, expected, np.nan)
 
-    dropped = _outliers(np.array(each(losses, members, n_threads)))
+    dropped = _outliers(np.array(each(losses, members, n_threads)), mask.sum(axis=(1, 2)))
     for n in np.flatnonzero(dropped.any(axis=1)):
         lost = dropped[n, points[0].astype(int)] & (predicted[n] > 0)
         volumes[n][tuple(points[:, lost].astype(int))] = predicted[n, lost]
     return dropped
 
 
-def _outliers(losses: np.ndarray) -> np.ndarray:
+def _outliers(losses: np.ndarray, areas: np.ndarray) -> np.ndarray:
     dropped = np.zeros(losses.shape, bool)
     judged = np.isfinite(losses).sum(axis=0) >= MIN_VOLUMES
     if judged.any():
         excess = losses[:, judged] - np.nanmedian(losses[:, judged], axis=0)
-        # Small slices, and those at the ends of the brain, are predicted less well.
         spread = median_abs_deviation(excess, scale="normal", nan_policy="omit")
-        spread = np.maximum(spread, np.median(spread))
+        # Small slices are predicted less well. Spread beyond what their size explains comes from
+        # dropout in the volumes that predict them, and must not hide that dropout.
+        typical = np.median(spread)
+        spread = np.clip(spread, typical, 2 * typical * np.sqrt(areas.max() / areas[judged]))
         dropped[:, judged] = excess > np.maximum(MIN_LOSS, MIN_LOSS_IN_SD * spread)
     return dropped

@@ -21,7 +21,7 @@ def brain_mask(mean_weighted: Image) -> np.ndarray:
     smooth = blurred(mean_weighted, SMOOTHING_MM).data
     # The root keeps the brainstem, far from the coils, with the brain.
     root = np.sqrt(np.clip(smooth, 0, max(np.percentile(smooth, 99), 0)))
-    if root.min() == root.max():
+    if root.min() >= 0.99 * root.max():
         return np.zeros(root.shape, bool)
     bright = root > otsu(root)
     pieces, n_pieces = ndimage.label(eroded(bright, BRIDGE_RADIUS_MM, sizes_mm))

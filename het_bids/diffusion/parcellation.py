@@ -59,6 +59,8 @@ def t1_like(fa: Image, md: Image, brain: np.ndarray) -> Image:
 
     Both terms level off, so that diseased white matter does not push its labels away.
     """
-    tissue = np.interp(md.data, [0.1e-3, 0.3e-3, 1.0e-3, 2.0e-3], [0, 1, 1, 0])
+    # Relative to that of pure tissue, since MD falls as the b-value rises.
+    relative_md = md.data / np.nanpercentile(md.data[brain], 25)
+    tissue = np.interp(relative_md, [0.15, 0.4, 1.4, 2.8], [0, 1, 1, 0])
     whiteness = np.interp(fa.data, [0.12, 0.35], [GREY, 1])
     return fa.with_data(np.nan_to_num(tissue * whiteness * brain).astype(np.float32))

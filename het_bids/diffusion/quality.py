@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from het_bids.diffusion.chain import CleanRun, Scan
+from het_bids.diffusion.chain import CleanRun, Scan, Step
 from het_bids.diffusion.parcellation import Placement
 from het_bids.diffusion.sampling import transformed, voxel_points
 
@@ -33,7 +33,7 @@ def measure_quality(scans: Sequence[Scan], placements: Sequence[Placement]) -> d
         "MedianDiffusivity": 1e6
         * np.nanmedian(first.fit.md[first.runs[0].brain[first.runs[0].mask]]),
     }
-    if all(run.steps for run in runs):
+    if all(Step.MOTION in run.steps for run in runs):
         measures |= {
             "MeanMotionMm": from_previous.mean(),
             "MaxMotionMm": from_first.max(),

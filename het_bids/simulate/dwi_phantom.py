@@ -17,7 +17,7 @@ from het_bids.regions.template import template_labels
 
 PONS_HEIGHTS_MM = (-48, -22)
 BRAIN_CENTRE_MM = (0, -18, 6)
-DISTORTION_SD_MM = 18
+DISTORTION_CENTRE_MM, DISTORTION_SD_MM = (0, -16, -33), 18
 INFERIOR_HORNS, WHITE_MATTER_EXTRAS = (5, 44), (77, 251, 252, 253, 254, 255)
 
 
@@ -60,13 +60,13 @@ def displaced(labels: Image, displacement_voxels: np.ndarray) -> Image:
     return labels.with_data(ndimage.map_coordinates(labels.data, origins, order=0))
 
 
-def distorted(labels: Image, peak_mm: float) -> Image:
-    """Upright 1 mm labels, pushed back around the pons as air in the sinuses pushes them."""
-    centre = np.argwhere(labels.data == table.PONS).mean(axis=0) + np.array([0, 12, 0])
-    offsets = np.indices(labels.grid.shape, np.float32) - centre[:, None, None, None]
-    displacement = np.zeros(offsets.shape, np.float32)
-    displacement[1] = peak_mm * np.exp(-(offsets**2).sum(axis=0) / (2 * DISTORTION_SD_MM**2))
-    return displaced(labels, displacement)
+def distorted(image: Image, peak_mm: float) -> Image:
+    """An upright image of the phantom, pushed back around the pons as air in the sinuses does."""
+    positions_mm = apply_affine(image.affine, np.moveaxis(np.indices(image.grid.shape), 0, -1))
+    squares = ((positions_mm - DISTORTION_CENTRE_MM) ** 2).sum(axis=-1) / DISTORTION_SD_MM**2
+    displacement = np.zeros((3, *image.grid.shape), np.float32)
+    displacement[1] = peak_mm / image.grid.voxel_sizes_mm[1] * np.exp(-squares / 2)
+    return displaced(image, displacement)
 
 
 def true_labels(labels: Image, grid: Grid) -> Image:
