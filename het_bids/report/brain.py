@@ -23,6 +23,8 @@ _WHITE_GREY, _TISSUE_GREY, _BORDER_SHADE = 0.9, 0.8, 0.86
 _FLUID = (*PAIRED["Lateral-Ventricle"], table.THIRD_VENTRICLE, table.FOURTH_VENTRICLE, table.CSF)
 # The template's labels for the callosum, and for dark spots in white matter.
 _OTHER_WHITE = (77, 251, 252, 253, 254, 255)
+# Labels, labels for the midline slice, and the grey of each voxel's tissue (0 outside it).
+_Volumes = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,9 @@ def best_parcellation(features: Iterable[str], has_eve: bool) -> str:
 
 @cache
 def brain_views(parcellation: str, eve_dir: Path | None = None) -> BrainViews:
-    labels, tissue = _eve(eve_dir) if parcellation == "Eve" and eve_dir else _template(parcellation)
-    box = bounding_box(tissue > 0)
-    labels, tissue = labels[box], tissue[box]
+    volumes = _eve(eve_dir) if parcellation == "Eve" and eve_dir else _template(parcellation)
+    box = bounding_box(volumes[-1] > 0)
+    labels, midline, tissue = (volume[box] for volume in volumes)
     named = structures(parcellation)
     putamen, pons = (
         np.argwhere(np.isin(labels[::2, ::2, ::2], named[name])).mean(axis=0).astype(int) * 2
@@ -84,7 +86,8 @@ def brain_views(parcellation: str, eve_dir: Path | None = None) -> BrainViews:
     )
     cuts = (np.s_[pons[0] - PARASAGITTAL_MM], np.s_[:, :, putamen[2]], np.s_[:, :, pons[2]])
     views = [_surface(labels, tissue)]
-    views += [np.stack([labels[cut], np.ones(tissue[cut].shape), tissue[cut]]) for cut in cuts]
+    for source, cut in zip((midline, labels, labels), cuts, strict=True):
+        views.append(np.stack([source[cut], np.ones(tissue[cut].shape), tissue[cut]]))
     views[:2] = [view[:, ::-1] for view in views[:2]]  # seen from the left, so facing left
     views = [view[(slice(None), *bounding_box(view[2] > 0))] for view in views]
     height = max(view.shape[2] for view in views)
@@ -110,18 +113,18 @@ def _surface(labels: np.ndarray, tissue: np.ndarray) -> np.ndarray:
     return np.stack([first, shade, np.where(tissue.any(axis=0), _WHITE_GREY, 0)])
 
 
-def _template(parcellation: str) -> tuple[np.ndarray, np.ndarray]:
-    """Labels, and the grey of each voxel's tissue (0 outside it)."""
+def _template(parcellation: str) -> _Volumes:
     image = _divided_template()
     white = (*PAIRED["Cerebral-White-Matter"], *PAIRED["Cerebellum-White-Matter"])
     greys = np.full(image.data.max() + 1, _TISSUE_GREY, np.float32)
     greys[[*white, *table.BRAINSTEM_PARTS]], greys[[0, *_FLUID]] = _WHITE_GREY, 0
     if parcellation == "aparcaseg":
-        return image.data, greys[image.data]
+        return image.data, image.data, greys[image.data]
     from het_bids.diffusion.wmparc import wmparc
 
     (parts,) = wmparc(image, is_own=False).layers
-    return parts.resampled(image.grid, order=0).data, greys[image.data]
+    labels = parts.resampled(image.grid, order=0).data
+    return labels, labels, greys[image.data]
 
 
 @cache
@@ -138,8 +141,8 @@ def _divided_template() -> Image:
     return image.with_data(labels)
 
 
-def _eve(eve_dir: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The tracts, and the brainstem's parts where no tract is named."""
+def _eve(eve_dir: Path) -> _Volumes:
+    """Tracts hide most of the brainstem's parts, so the midline slice shows those whole."""
     from het_bids.diffusion.eve import eve
 
     atlas = eve(eve_dir)
@@ -147,4 +150,4 @@ def _eve(eve_dir: Path) -> tuple[np.ndarray, np.ndarray]:
     remainders = [label for name in table.EVE_REMAINDERS for label in table.EVE_PAIRS[name]]
     labels = np.where(np.isin(tracts, remainders) & (stem > 0), stem, tracts)
     greys = np.where(labels > 0, _WHITE_GREY, _TISSUE_GREY * (atlas.anatomy.data > 0.2))
-    return labels, greys
+    return labels, np.where(stem > 0, stem, labels), greys

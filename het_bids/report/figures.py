@@ -47,7 +47,8 @@ def significant_effects(tests: pd.DataFrame) -> RegionMaps:
     """One modality's Cohen's d, where it survives the correction."""
     tests = tests.assign(row=tests["contrast"].map(contrast_label))
     shown = tests.assign(d=tests["d"].where(tests["q"] < ALPHA))
-    return RegionMaps(_by_panel(shown, "d"), _by_panel(tests, "d"), "Cohen's d, where q < 0.05")
+    legend = "Cohen's d, where q < 0.05" if shown["d"].any() else "No region has q < 0.05"
+    return RegionMaps(_by_panel(shown, "d"), _by_panel(tests, "d"), legend)
 
 
 def mean_het(means: pd.DataFrame) -> RegionMaps:

@@ -129,7 +129,7 @@ def _auc_details(study: Study, found: Findings) -> list[str]:
     if (factor := max(marker.variance_factor for marker in study.markers)) > 1:
         sentences.append(
             f"For HET that variance was multiplied by up to {factor:.2f}, for the variation "
-            "between training sets, in comparisons and effect sizes too."
+            "between training sets, in comparisons, effect sizes and rates too."
         )
     for index in (marker for marker in study.markers if marker.name == ATROPHY_INDEX):
         adjusted = (

@@ -66,7 +66,7 @@ def fa_strip(fa: Image, labels: Image, parcellation: str) -> bytes:
         (SAGITTAL, [pons[0] + 4, middle[1], middle[2] - 15]),
     )
     fa = fa.with_data(np.nan_to_num(fa.data))
-    return _jpeg(_tile(fa, labels, outline, 0.8, plane, np.array(at), 180) for plane, at in cuts)
+    return _jpeg(_tile(fa, labels, outline, 0.8, plane, np.array(at), 190) for plane, at in cuts)
 
 
 def _labelled_points(labels: Image, step: int) -> tuple[np.ndarray, np.ndarray]:
@@ -97,10 +97,13 @@ def _tile(
     grey = np.clip(scan.resampled(grid).data / brightest, 0, 1) * 255
     pixels = np.repeat(grey, 3, axis=2).astype(np.uint8)
     drawn = labels.resampled(grid, order=0).data[..., 0]
-    drawn = np.where(np.isin(drawn, list(outline)), drawn, 0)
-    edges = drawn * _is_edge(drawn, is_thick=width_mm <= CLOSE_UP_MM)
-    for label in np.unique(edges[edges > 0]).tolist():
-        pixels[edges == label] = ImageColor.getrgb(outline[label])
+    # Of two neighbours the lower rank draws, so that the named structures keep their colours.
+    ranked = sorted(outline, key=lambda label: outline[label] == OTHER_REGIONS)
+    rank_of = np.zeros(max([drawn.max(), *ranked]) + 1, np.int32)
+    rank_of[ranked] = np.arange(len(ranked)) + 1
+    edges = rank_of[drawn] * _is_edge(rank_of[drawn], is_thick=width_mm <= CLOSE_UP_MM)
+    palette = np.array([ImageColor.getrgb(outline[label]) for label in ranked])
+    pixels[edges > 0] = palette[edges[edges > 0] - 1]
     pixels[:, -2:] = 0  # a seam, where the next tile would otherwise seem to go on
     picture = PIL.Image.fromarray(pixels)
     pen, font = ImageDraw.Draw(picture), ImageFont.load_default(18)

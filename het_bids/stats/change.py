@@ -9,6 +9,7 @@ from het_bids.stats.comparators import AGE
 from het_bids.stats.correlation import MIN_PAIRS, spearman
 from het_bids.stats.mixed_model import mean_slope
 from het_bids.stats.study import (
+    CONTROL,
     FOLLOW_UP,
     MIN_PEOPLE,
     MSA,
@@ -49,6 +50,7 @@ def change_since_first(marker: Marker) -> pd.Series:
 def annual_change_table(study: Study, markers: pd.DataFrame) -> pd.DataFrame:
     """One mixed model per marker and group, since the groups differ in spread too."""
     rows, timed = [], markers.dropna(subset=["years", "change"])
+    factors = {marker.name: marker.variance_factor for marker in study.markers}
     for name, visits in timed.groupby("marker", sort=False):
         values = visits.groupby("participant_id")["value"].transform("first") + visits["change"]
         for group in study.groups():
@@ -56,7 +58,10 @@ def annual_change_table(study: Study, markers: pd.DataFrame) -> pd.DataFrame:
             person = pd.factorize(own["participant_id"])[0]
             n_followed = (np.bincount(person) > 1).sum()
             if n_followed >= MIN_PEOPLE and own["change"].any():
-                slope = mean_slope(person, own["years"].to_numpy(), values[own.index].to_numpy())
+                factor = 1 if group == CONTROL else factors[name]  # no model learns from controls
+                slope = mean_slope(
+                    person, own["years"].to_numpy(), values[own.index].to_numpy(), factor
+                )
                 rows.append(
                     {"marker": name, "group": group, "n": n_followed, "n_visits": len(own)}
                     | {"annual_change": slope.value, "ci_low": slope.ci_low}

@@ -22,7 +22,9 @@ class Slope:
     ci_high: float
 
 
-def mean_slope(person: np.ndarray, years: np.ndarray, values: np.ndarray) -> Slope:
+def mean_slope(
+    person: np.ndarray, years: np.ndarray, values: np.ndarray, variance_factor: float = 1
+) -> Slope:
     """`person` holds whole numbers from 0. The interval is Student's, over people seen twice."""
     scale = values.std()
     terms = np.column_stack([np.ones(len(years)), years, (values - values.mean()) / scale])
@@ -50,6 +52,6 @@ def mean_slope(person: np.ndarray, years: np.ndarray, values: np.ndarray) -> Slo
         lambda x: fitted(x)[0], _START, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-6}
     )
     _, slope, variance = fitted(best.x)
-    slope, error = slope * scale, np.sqrt(variance) * scale
+    slope, error = slope * scale, np.sqrt(variance * variance_factor) * scale
     margin = stdtrit((np.bincount(person) > 1).sum() - 1, 0.975) * error
     return Slope(slope, error, slope - margin, slope + margin)

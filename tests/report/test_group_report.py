@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from het_bids.regions.table import PAIRED, PONS
+from het_bids.regions.table import PAIRED, PONS, REGIONS
 from het_bids.report import brain
 from het_bids.report.change_charts import winsorised
 from het_bids.report.figures import mean_het, significant_effects
@@ -71,6 +71,16 @@ def test_a_sum_never_hides_its_parts_and_a_side_stays_on_its_side():
     views = brain.brain_views("aparcaseg", None)
     left, right = (np.argwhere(views.labels == label)[:, 1].max() for label in PAIRED["Putamen"])
     assert left < right
+
+
+def test_eve_regions_are_drawn_on_the_eve_atlas(shared_data):
+    names = [region.name for region in REGIONS["Eve"]]
+    assert brain.best_parcellation(names, has_eve=True) == "Eve"
+    assert brain.best_parcellation(names, has_eve=False) == "wmparc"
+    views = brain.brain_views("Eve", shared_data / "eve")
+    labels = brain.labels_of_features(names, "Eve")
+    for name in ("Pons", "Middle-Cerebellar-Peduncle", "Cerebellum-White-Matter", "Putamen"):
+        assert np.isin(views.labels, labels[name]).sum() > 200, name
 
 
 def test_winsorising_moves_only_the_extremes():
