@@ -15,6 +15,8 @@ from het_bids.files.separable import interpolate
 MARGIN_MM = 16
 MIN_BRAIN_ML = 300
 BIAS_VOXEL_MM = 6
+GREY_PERCENTILE = 40
+USUAL_GREY = 0.76
 
 
 def prepare(t1w: Image, network: Patchwork) -> Image:
@@ -27,7 +29,14 @@ def prepare(t1w: Image, network: Patchwork) -> Image:
     head = _cropped_around(t1w, brain).respaced(1)
     small = head.respaced(BIAS_VOXEL_MM)
     corrected = head.data / _on_grid_of(head, _bias_field(small, _on_grid_of(small, brain) > 0.6))
-    return head.with_data(normalised(corrected, _on_grid_of(head, brain) > 0.5))
+    inside = _on_grid_of(head, brain) > 0.5
+    return head.with_data(_with_usual_contrast(normalised(corrected, inside), inside))
+
+
+def _with_usual_contrast(t1w: np.ndarray, brain: np.ndarray) -> np.ndarray:
+    """A power law that sets grey against white matter, since very dark cortex passes for CSF."""
+    grey = np.clip(np.percentile(t1w[brain], GREY_PERCENTILE), 0.3, 0.87)
+    return t1w ** np.float32(np.log(USUAL_GREY) / np.log(grey))
 
 
 def _find_brain(coarse: Image, network: Patchwork) -> Image:

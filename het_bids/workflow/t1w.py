@@ -18,7 +18,7 @@ from het_bids.regions.template import template_brain
 
 STEPS = [
     "brain extraction",
-    "N4 bias correction",
+    "N4 bias correction and contrast normalisation",
     "segmentation by a hierarchical patch network",
     "registration to the MNI 2009c template (ANTs affine, then demons)",
     "naming of the Desikan-Killiany regions",
