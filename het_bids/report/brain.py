@@ -53,7 +53,8 @@ def labels_of_features(features: Iterable[str], parcellation: str) -> dict[str, 
     A sum such as the striatum gets no labels that its parts have, whose colours it would hide.
     """
     regions = {region.name: region.labels for region in REGIONS[parcellation]}
-    unions, found = table.UNIONS.get(parcellation, {}), {}
+    unions: Mapping[int, tuple[int, ...]] = table.UNIONS.get(parcellation, {})  # type: ignore[assignment]
+    found = {}
     for feature in features:
         name, side = recognise(feature) or ("", BOTH)
         if name in regions:
@@ -99,7 +100,9 @@ def brain_views(parcellation: str, eve_dir: Path | None = None) -> BrainViews:
     is_border = (flat != np.roll(flat, 1, 0)) | (flat != np.roll(flat, 1, 1))
     shade = np.where(grey > 0, shade * np.where(is_border, _BORDER_SHADE, 1), 1)
     grey = np.where(grey > 0, grey, 1)
-    return BrainViews(parcellation, flat.astype(int), *np.float32([shade, grey]))
+    return BrainViews(
+        parcellation, flat.astype(int), shade.astype(np.float32), grey.astype(np.float32)
+    )
 
 
 def _surface(labels: np.ndarray, tissue: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The charts of markers by group and over time."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,14 @@ WINSOR_PERCENT = 2.5
 # Up to this many points are drawn at full strength; more are drawn fainter.
 UNCROWDED = 200
 _PANEL, _KEY_HEIGHT = (1.75, 1.75), 0.3
-_RING = {"marker": "o", "ms": 6, "mfc": "none", "mec": INK, "mew": 0.5, "ls": "none"}
+_RING: dict[str, Any] = {
+    "marker": "o",
+    "ms": 6,
+    "mfc": "none",
+    "mec": INK,
+    "mew": 0.5,
+    "ls": "none",
+}
 _SCOPES = {WITHIN_MSA: "within MSA", POOLED: "pooled"}
 
 
@@ -107,7 +115,7 @@ def _by_group(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     return [(name, own) for name in GROUPS if len(own := rows[rows["group"] == name])]
 
 
-def _dots(group: str, size: float) -> dict[str, object]:
+def _dots(group: str, size: float) -> dict[str, Any]:
     shape = MARKER_OF_GROUP[group]
     return {"color": OF_GROUP[group], "marker": shape, "ms": size, "mew": 0, "ls": "none"}
 

@@ -1,6 +1,7 @@
 """A number per region, drawn on the brain, or as a grid where the regions are not ours."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from het_bids.report.brain import BrainViews, labels_of_features
 from het_bids.report.panels import panel_grid, short
-from het_bids.report.style import STYLE
+from het_bids.report.style import DPI
 
 N_GRID_ROWS = 25
 # The middle is the grey of an uncoloured brain, so that nothing shows where there is nothing.
@@ -43,10 +44,10 @@ def brain_figure(maps: RegionMaps, views: BrainViews) -> Figure:
     rows, columns = (maps.values.columns.unique(level) for level in (0, 1))
     high, wide = views.labels.shape
     width, height = _LEFT + len(columns) * (wide + _GAP), _TOP + len(rows) * (high + 4) + _BOTTOM
-    figure = Figure(np.array([width, height]) / STYLE["savefig.dpi"], STYLE["savefig.dpi"])
+    figure = Figure(np.array([width, height]) / DPI, DPI)
     mosaic, scale = np.full((height, width, 3), 255, np.uint8), maps.colour_scale()
 
-    def write(x: float, y: float, text: str, **style: object) -> None:
+    def write(x: float, y: float, text: str, **style: Any) -> None:
         figure.text(x / width, 1 - y / height, text, ha="center", va="center", **style)
 
     for (row, column), values in maps.values.items():

@@ -123,5 +123,7 @@ def _is_edge(labels: np.ndarray, is_thick: bool) -> np.ndarray:
 def _jpeg(tiles: Iterable[PIL.Image.Image]) -> bytes:
     buffer = io.BytesIO()
     # Full colour resolution, since the outlines are one pixel wide.
-    PIL.Image.fromarray(np.hstack(list(tiles))).save(buffer, "JPEG", quality=80, subsampling=0)
+    PIL.Image.fromarray(np.hstack([np.asarray(tile) for tile in tiles])).save(
+        buffer, "JPEG", quality=80, subsampling=0
+    )
     return buffer.getvalue()

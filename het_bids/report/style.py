@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from matplotlib import cycler, rc_context, rcParamsDefault
+from matplotlib import rc_context, rcParamsDefault
 from matplotlib.figure import Figure
 
 from het_bids.files.atomic import atomic_path
 from het_bids.report.colours import GREY, INK, PALETTE
 
+DPI = 150
 STYLE = {
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.6,
-    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.prop_cycle": f"cycler(color={PALETTE})",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9,
@@ -28,7 +29,7 @@ STYLE = {
     "legend.frameon": False,
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
-    "savefig.dpi": 150,
+    "savefig.dpi": DPI,
     "svg.fonttype": "none",  # text stays text, for editing and for scripts that DejaVu lacks
     "svg.hashsalt": "het_bids",
     "text.color": INK,
