@@ -39,18 +39,15 @@ def motion_errors_mm(study: Study, run: CleanRun) -> np.ndarray:
     return np.array([np.linalg.norm(apply_affine(gap, points), axis=1).mean() for gap in gaps])
 
 
-def errors(found: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]:
+def errors(found: pd.DataFrame, truth: pd.DataFrame) -> str:
     white = truth.fa_median.notna()
     fa = (found.fa_median - truth.fa_median)[white].abs()
     md = 100 * (found.md_median / truth.md_median - 1)[white].abs()
-    return {
-        "regions": fa.count(),
-        "FA median": fa.median(),
-        "FA within 0.02": (fa <= 0.02).sum(),
-        "FA worst": fa.max(),
-        "MD % median": md.median(),
-        "MD % worst": md.max(),
-    }
+    return (
+        f"FA error median {fa.median():.4f}, worst {fa.max():.3f}, within 0.02 in "
+        f"{(fa <= 0.02).sum()} of {len(fa)}; "
+        f"MD error median {md.median():.2f}%, worst {md.max():.1f}%"
+    )
 
 
 def main() -> None:
@@ -75,19 +72,19 @@ def main() -> None:
     print(f"Dark slices found: {(dark & flagged).sum()} of {dark.sum()}", end="; ")
     print(f"good slices excluded: {(flagged & ~dark).sum()} of {(~dark).sum()}")
 
-    rows = {"all steps": errors(found, truth)}
-    if args.each_step:
-        for step in Step:
-            table, _ = measure(study, parcellation, set(Step) - {step})
-            rows[f"without {step.name.lower()}"] = errors(table, truth)
-        rows["no steps"] = errors(measure(study, parcellation, set())[0], truth)
-    print(pd.DataFrame(rows).T.round(4).to_string())
-
     if args.free_water:
         wet, _ = measure(paper_scan(args.work_dir, args.seed, wet=True), parcellation, set(Step))
         rise = found[["name"]].assign(rise=wet.fw_median - found.fw_median)
         print(f"Free water, planted rise {FREE_WATER_RISE}:")
         print(rise[found["index"].isin(WET_LABELS)].round(3).to_string(index=False))
+
+    print("all steps:", errors(found, truth))
+    missed = (found.fa_median - truth.fa_median).abs() > 0.02
+    print("  FA beyond 0.02, with voxels:", truth[missed].set_index("name").n_voxels.to_dict())
+    if args.each_step:
+        variants = {f"without {step.name.lower()}": set(Step) - {step} for step in Step}
+        for name, steps in (variants | {"no steps": set()}).items():
+            print(f"{name}:", errors(measure(study, parcellation, steps)[0], truth))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from het_bids.files.itk import RAS_TO_LPS, to_ants
 LINEAR_MM = 6.0
 FINEST_MM = 2.0
 MARGIN_MM = 8.0
+CORD_OVERLAP_MM = 3.0
 # ANTs draws from one random generator per process.
 _ANTS_LOCK = threading.Lock()
 
@@ -34,7 +35,8 @@ def place(parcellation: Parcellation, target: Target, seed: int) -> Placement:
     grid = _extended(scan.grid, _brain_points(anatomy))
     brain_mm = _brain_points(scan)
     box_mm = np.array([brain_mm.min(axis=0) - MARGIN_MM, brain_mm.max(axis=0) + MARGIN_MM])
-    deformation = register(scan, field, anatomy, box_mm, _levels(target, parcellation.is_own))
+    pulling = _above_cord(field, parcellation.anatomy, np.linalg.inv(to_scan))
+    deformation = register(scan, pulling, anatomy, box_mm, _levels(target, parcellation.is_own))
 
     voxels = _source_voxels(grid, deformation, anatomy)
     layers = [majority(layer.data, voxels) for layer in parcellation.layers]
@@ -89,6 +91,13 @@ def _levels(target: Target, is_own: bool) -> list[Level]:
     # The first level, stiff and free in all axes, takes up what distortion did to the rigid fit.
     axes = target.phase_axes
     return [Level(5, 15, 3.0), Level(4, 40, 1.1, axes), Level(finest_mm, 20, 1.3, axes)]
+
+
+def _above_cord(field: Image, anatomy: Image, to_anatomy: np.ndarray) -> Image:
+    """The field of view down to where the anatomy ends, lest the cord draw the medulla into it."""
+    heights_mm = transformed(voxel_points(field.data), to_anatomy @ field.affine)[2]
+    above = heights_mm > _brain_points(anatomy)[:, 2].min() + CORD_OVERLAP_MM
+    return field.with_data(above.reshape(field.grid.shape).astype(np.uint8))
 
 
 def _brain_points(image: Image) -> np.ndarray:

@@ -60,7 +60,9 @@ def draw_tissue(
     """Typical values for aparcaseg `labels`, changed as given, with randomly wandering fibres."""
     labels = labels.cropped(bounding_box(labels.data > 0, 2))
     head = labels.data > 0
-    by_label = np.tile(np.float32(GREY), (max(labels.data.max(), *table.MIDDLE_PEDUNCLE) + 1, 1))
+    by_label = np.tile(
+        np.array(GREY, np.float32), (max(labels.data.max(), *table.MIDDLE_PEDUNCLE) + 1, 1)
+    )
     for values, properties in PROPERTIES.items():
         by_label[list(values)] = properties
     for column, factors in ((1, fa_factor), (2, md_factor)):
