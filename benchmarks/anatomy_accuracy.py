@@ -1,7 +1,8 @@
 """Dice against manual labels, rescan differences and cost, beside atlas transfer and SAMSEG.
 
-python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR [--segmenter DIR] [--peers ID ...]
-    [--samseg PATH_OF_run_samseg]
+python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR [--segmenter DIR]
+python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --peers ID ... [--samseg RUN_SAMSEG]
+python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --cortex
 """
 
 import argparse
@@ -62,18 +63,19 @@ def against_manual_labels(test: Path, work: Path, options: list[object]) -> None
 def against_peers(test: Path, work: Path, names: list[str], samseg: Path | None) -> None:
     costs, methods = {}, {"ours": work / "timed", "atlas": work / "atlas"}
     shutil.rmtree(work / "timed", ignore_errors=True)
-    (work / "references").mkdir(exist_ok=True)
+    (work / "references").mkdir(parents=True, exist_ok=True)
     for name in names:
         t1w = test / f"{name}_T1w.nii.gz"
         shutil.copyfile(test / f"{name}_labels.nii.gz", work / f"references/{name}_labels.nii.gz")
-        alone = ("--participant-label", name, "--nprocs", 1)
-        costs[name, "ours"] = participant(work / "bids", work / "timed", *alone)
         costs[name, "atlas"] = run_atlas(t1w, work / f"atlas/{name}_labels.nii.gz")
         if samseg:
             methods["samseg"] = work / "samseg"
             costs[name, "samseg"] = cost(
                 samseg, "-i", t1w, "-o", work / "samseg" / name, "--threads", 1
             )
+        add_scan(work / "bids", name, read_volume(t1w))
+        alone = ("--participant-label", name, "--nprocs", 1)
+        costs[name, "ours"] = participant(work / "bids", work / "timed", *alone)
     evaluate(work / "references", work / "peers", **methods)
     print(pd.DataFrame(costs).T.round(1))
 
@@ -108,13 +110,13 @@ def main() -> None:
     parser.add_argument("--cortex", action="store_true", help="compare with FreeSurfer's regions")
     args = parser.parse_args()
     test = args.data / "manual-labels" / "test"
-    against_manual_labels(
-        test, args.work, ["--segmenter", args.segmenter] if args.segmenter else []
-    )
     if args.peers:
         against_peers(test, args.work, args.peers, args.samseg)
-    if args.cortex:
+    elif args.cortex:
         against_freesurfer(args.data, args.work)
+    else:
+        options = ["--segmenter", args.segmenter] if args.segmenter else []
+        against_manual_labels(test, args.work, options)
 
 
 if __name__ == "__main__":

@@ -4,37 +4,18 @@ python benchmarks/diffusion_speed.py WORK_DIR ATLAS_DIR [--skip-mrtrix] [--scali
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from cost import cost
 from diffusion_scan import paper_scan
 
 from het_bids.diffusion.chain import clean_run, merge_and_fit
 from het_bids.files.images import write_image
 from het_bids.workflow.dwi_runs import read_run
-
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1"
-)
-
-
-def cost(*command: object) -> dict[str, float]:
-    """Of a whole process, its start and its imports included."""
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), env=os.environ | ONE_THREAD)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command[0]} failed")
-    return {
-        "CPU s": usage.ru_utime + usage.ru_stime,
-        "wall s": time.perf_counter() - started,
-        "peak GB": usage.ru_maxrss / 2**20,
-    }
 
 
 def mrtrix(folder: Path) -> dict[str, dict[str, float]]:

@@ -10,13 +10,20 @@ from het_bids.files.separable import interpolate
 # Summed over a whole head, the faint probability that a softmax gives everywhere is millilitres.
 NEGLIGIBLE_PROBABILITY = 0.08
 ISLAND_SHARE = 0.1
+MIN_CAVITY_WIDTH_MM = 9
 _SCATTERED = (BACKGROUND, CSF, CORTEX, CLASS_INDEX["Lateral-Ventricle"])
 
 
 def clean(probabilities: np.ndarray) -> None:
-    """Drop faint probabilities, whatever lies outside the head, and stray islands. In place."""
+    """Drop faint probabilities, leaks out of the brain or cavity, and stray islands. In place."""
     probabilities *= probabilities > NEGLIGIBLE_PROBABILITY
-    cavity = largest_part(probabilities[BACKGROUND] < 0.5)
+    # Dura and marrow can pass for cortex, but only as sheets that are thin and barely attached.
+    is_brain = probabilities[CSF + 1 :].sum(axis=0) > 0.5
+    core = largest_part(ndimage.minimum_filter(is_brain, 3))
+    brain = ndimage.maximum_filter(core, 7)
+    probabilities[CSF + 1 :] *= brain
+    inside = ndimage.minimum_filter(probabilities[BACKGROUND] < 0.5, MIN_CAVITY_WIDTH_MM)
+    cavity = ndimage.maximum_filter(largest_part(inside), MIN_CAVITY_WIDTH_MM) | (brain & is_brain)
     probabilities[CSF:] *= ndimage.maximum_filter(cavity, 3)
     for index in range(len(CLASSES)):
         present = probabilities[index] > 0

@@ -17,7 +17,7 @@ from het_bids.files.geometry import Grid, Image, bounding_box
 from het_bids.regions.table import APARCASEG_NAMES
 
 # Intracranial volume times the affine's determinant, averaged over the training label maps.
-TEMPLATE_CAVITY_MM3 = 2_030_000
+TEMPLATE_CAVITY_MM3 = 2_180_000
 
 
 @dataclass(frozen=True)

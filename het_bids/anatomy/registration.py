@@ -10,10 +10,10 @@ from ants.internal import get_pointer_string
 from nibabel import affines
 
 from het_bids.anatomy.patchwork.classes import CLASSES, classes_of
-from het_bids.diffusion.deformation import Deformation, Level, register
 from het_bids.files.geometry import Grid, Image
 from het_bids.files.itk import read_affine, to_ants
 from het_bids.regions.template import template_brain, template_labels
+from het_bids.registration.deformation import Deformation, Level, register
 
 AFFINE_VOXEL_MM = 6
 WARP_LEVELS = (Level(8, 30, 0.7), Level(4, 40, 0.7), Level(2, 30, 0.7))

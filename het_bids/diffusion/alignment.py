@@ -7,7 +7,8 @@ import numpy as np
 from nibabel.affines import from_matvec
 from scipy.spatial.transform import Rotation
 
-from het_bids.diffusion.sampling import (
+from het_bids.files.geometry import Image
+from het_bids.registration.sampling import (
     blurred,
     linear,
     linear_with_slopes,
@@ -15,7 +16,6 @@ from het_bids.diffusion.sampling import (
     voxel_points,
     within,
 )
-from het_bids.files.geometry import Image
 
 COARSE_MM, FINE_MM = 4.0, 1.5
 HEAD_RADIUS_MM = 60.0

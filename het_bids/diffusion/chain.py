@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 
-from het_bids.diffusion import denoise, sampling
+from het_bids.diffusion import denoise
 from het_bids.diffusion.alignment import Pose
 from het_bids.diffusion.gibbs import remove_ringing
 from het_bids.diffusion.mask import brain_mask, dilated
@@ -22,6 +22,7 @@ from het_bids.diffusion.tensor import TensorFit, fit_free_water, fit_tensor
 from het_bids.diffusion.threads import each
 from het_bids.errors import InputError
 from het_bids.files.geometry import Grid, Image, bounding_box
+from het_bids.registration import sampling
 
 MASK_MARGIN_MM = 4.0
 CROP_MARGIN_MM = 6.0

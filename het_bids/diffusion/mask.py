@@ -4,8 +4,8 @@ import numpy as np
 from dipy.segment.threshold import otsu
 from scipy import ndimage
 
-from het_bids.diffusion.sampling import blurred
 from het_bids.files.geometry import Image, bounding_box
+from het_bids.registration.sampling import blurred
 
 SMOOTHING_MM = 1.5
 BRIDGE_RADIUS_MM = 4.0

@@ -7,12 +7,12 @@ import ants
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 
-from het_bids.diffusion.deformation import Deformation, Level, coarsened, register
 from het_bids.diffusion.parcellation import Parcellation, Placement, Target
-from het_bids.diffusion.sampling import linear, transformed, voxel_points
 from het_bids.diffusion.voting import majority
 from het_bids.files.geometry import Grid, Image
-from het_bids.files.itk import RAS_TO_LPS, to_ants
+from het_bids.files.itk import read_affine, to_ants
+from het_bids.registration.deformation import Deformation, Level, coarsened, register
+from het_bids.registration.sampling import linear, transformed, voxel_points
 
 LINEAR_MM = 6.0
 FINEST_MM = 2.0
@@ -78,10 +78,7 @@ def linear_match(target: Target, parcellation: Parcellation, seed: int) -> np.nd
                 aff_smoothing_sigmas=(0,),
                 aff_random_sampling_rate=0.25,
             )["fwdtransforms"]
-        transform = ants.read_transform(path)
-    matrix, shift = transform.parameters[:9].reshape(3, 3), transform.parameters[9:]
-    centre = transform.fixed_parameters
-    return RAS_TO_LPS @ from_matvec(matrix, shift + centre - matrix @ centre) @ RAS_TO_LPS
+        return read_affine(str(path))
 
 
 def _levels(target: Target, is_own: bool) -> list[Level]:

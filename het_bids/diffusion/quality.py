@@ -7,7 +7,7 @@ import numpy as np
 
 from het_bids.diffusion.chain import CleanRun, Scan, Step
 from het_bids.diffusion.parcellation import Placement
-from het_bids.diffusion.sampling import transformed, voxel_points
+from het_bids.registration.sampling import transformed, voxel_points
 
 # Each is (lowest, highest, reason).
 LIMITS = {

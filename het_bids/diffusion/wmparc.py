@@ -6,10 +6,10 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from het_bids.diffusion.parcellation import BRIGHTNESS_OF_NUCLEI, GREY, Parcellation
-from het_bids.diffusion.sampling import blurred
 from het_bids.files.geometry import Image, bounding_box
 from het_bids.regions import table
 from het_bids.regions.table import PAIRED
+from het_bids.registration.sampling import blurred
 
 GYRAL_DEPTH_MM = 5.0
 CALLOSUM_HALF_WIDTH_MM = 6.0

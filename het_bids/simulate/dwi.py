@@ -8,10 +8,10 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy import fft
 from scipy.spatial.transform import Rotation
 
-from het_bids.diffusion.sampling import linear, transformed, voxel_points
 from het_bids.diffusion.scheme import world_axes
 from het_bids.files.geometry import Grid, Image
 from het_bids.files.separable import along_axes
+from het_bids.registration.sampling import linear, transformed, voxel_points
 from het_bids.simulate.dwi_tissue import Tissue, draw_tissue
 
 WHITE_MATTER_B0 = 1000.0

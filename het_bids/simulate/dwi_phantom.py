@@ -9,11 +9,11 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 
 from het_bids.dataset.scans import DwiFiles
-from het_bids.diffusion.sampling import transformed, voxel_points
 from het_bids.diffusion.voting import majority
 from het_bids.files.geometry import Grid, Image, bounding_box
 from het_bids.regions import table
 from het_bids.regions.template import template_labels
+from het_bids.registration.sampling import transformed, voxel_points
 
 PONS_HEIGHTS_MM = (-48, -22)
 BRAIN_CENTRE_MM = (0, -18, 6)

@@ -50,6 +50,7 @@ TISSUES = {
     "inner claustrum": Tissue("Cerebral-White-Matter", (0.25, 0.95), 0.15, 0.2),
     "capsule": Tissue("Cerebral-White-Matter", (0.6, 1)),
     "basal forebrain": Tissue("Cerebral-White-Matter", (0, 0.85), 0.12, 0.25),
+    "commissure": Tissue("Cerebral-White-Matter", (0.6, 1.15), 0.1, 0.25),
     "lesion": Tissue("Cerebral-White-Matter", (-0.2, 0.9), 0.1, 0.2),
     "thalamus rim": Tissue("Thalamus", (0.65, 0.95)),
     "thalamus shell": Tissue("Thalamus", (0.5, 0.8)),
@@ -164,6 +165,11 @@ def _split_nuclei(tissues: np.ndarray) -> None:
     low = np.arange(tissues.shape[2]) < np.percentile(np.nonzero(lentiform)[2], 15)
     near = np.minimum(to_putamen, to_pallidum) < 5
     tissues[white & beneath & low & near] = TISSUE["basal forebrain"]
+    # Their pallidum takes in the anterior commissure, and stops short of the internal capsule.
+    pallidum = to_pallidum == 0
+    is_ventral = np.arange(tissues.shape[2]) < np.percentile(np.nonzero(pallidum)[2], 35)
+    tissues[white & (to_pallidum <= 1) & ~is_ventral] = TISSUE["Pallidum"]
+    tissues[pallidum & is_ventral & (pallidum.cumsum(axis=2) <= 2)] = TISSUE["commissure"]
     tissues[(tissues == TISSUE["Pallidum"]) & (to_putamen < 3)] = TISSUE["pallidum rim"]
     thalamus = tissues == TISSUE["Thalamus"]
     to_fluid = _depth_mm(~np.isin(tissues, (TISSUE["Lateral-Ventricle"], TISSUE["CSF"])))

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, stats
 
-from het_bids.diffusion import sampling
 from het_bids.diffusion.denoise import denoise
 from het_bids.diffusion.gibbs import remove_ringing
 from het_bids.diffusion.rician import remove_rician_bias
+from het_bids.registration import sampling
 
 
 def rms(values):

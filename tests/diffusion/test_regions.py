@@ -5,7 +5,6 @@ import pytest
 from nibabel.affines import apply_affine, from_matvec
 from scipy.spatial.transform import Rotation
 
-from het_bids.diffusion.deformation import coarsened
 from het_bids.diffusion.eve import eve
 from het_bids.diffusion.medians import on_grid, pooled, regional_medians
 from het_bids.diffusion.parcellation import Placement, Target
@@ -14,6 +13,7 @@ from het_bids.diffusion.wmparc import wmparc
 from het_bids.files.geometry import Image
 from het_bids.files.itk import to_ants
 from het_bids.regions import table
+from het_bids.registration.deformation import coarsened
 from het_bids.simulate.dwi_phantom import axial_grid, distorted, true_labels
 
 

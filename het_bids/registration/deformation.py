@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from nibabel.affines import from_matvec
 
-from het_bids.diffusion.sampling import blurred, linear, transformed, voxel_points
 from het_bids.files.geometry import Grid, Image
 from het_bids.files.separable import along_axes, stretch
+from het_bids.registration.sampling import blurred, linear, transformed, voxel_points
 
 # In voxels of each level.
 LATTICE_STEP = 2

@@ -1,0 +1,1 @@
+"""Sampling and non-linear registration, for anatomy and diffusion alike."""
