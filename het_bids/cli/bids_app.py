@@ -45,7 +45,8 @@ def run(args: argparse.Namespace) -> None:
             ExitCode.UNKNOWN_LEVEL,
         )
     given = {field.name: getattr(args, field.name) for field in fields(Settings)}
-    settings = Settings(**{k: tuple(v) if isinstance(v, list) else v for k, v in given.items()})
+    given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+    settings = Settings(**given)
     prepare_process(settings.out_dir)
     if args.level == "participant":
         from het_bids.workflow.participant import run_participant

@@ -11,7 +11,7 @@ from het_bids.dataset.scans import Scans, Visit
 from het_bids.errors import ExitCode, InputError
 from het_bids.files.atomic import read_json
 
-QUERIES = {
+QUERIES: dict[str, dict[str, Any]] = {
     "t1w": {"datatype": "anat", "suffix": "T1w"},
     "dwi": {"datatype": "dwi", "suffix": "dwi"},
 }

@@ -37,7 +37,7 @@ def regional_medians(placement: Placement, maps: Mapping[str, Image]) -> pd.Data
         region = np.flatnonzero(np.isin(labels, UNIONS[placement.name].get(index, index)))
         kept = region[is_tissue(values["md"][region])]
         n_seen = np.isfinite(values["md"][region]).sum()
-        row = {"index": index, "name": name, "n_voxels": len(kept)}
+        row: dict[str, object] = {"index": index, "name": name, "n_voxels": len(kept)}
         for modality, voxels in values.items():
             counts = len(kept) >= MIN_VOXELS and n_seen >= MIN_COVERAGE * len(region)
             counts &= modality in modalities.get(index, TABLE_SCALE)

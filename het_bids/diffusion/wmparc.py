@@ -21,7 +21,7 @@ CEREBRAL_WHITE, CEREBELLAR_WHITE = (
     PAIRED["Cerebral-White-Matter"],
     PAIRED["Cerebellum-White-Matter"],
 )
-BRIGHTNESS = {
+BRIGHTNESS: dict[tuple[int, ...], float] = {
     (*CEREBRAL_WHITE, *CEREBELLAR_WHITE, *table.BRAINSTEM_PARTS, *PAIRED["VentralDC"]): 1.0,
     **{PAIRED[name]: level for name, level in BRIGHTNESS_OF_NUCLEI.items()},
     (0, table.CSF, table.THIRD_VENTRICLE, table.FOURTH_VENTRICLE, *PAIRED["Lateral-Ventricle"]): 0,

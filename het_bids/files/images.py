@@ -9,6 +9,8 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
+from nibabel.filebasedimages import ImageFileError
+from nibabel.spatialimages import HeaderDataError, SpatialImage
 
 from het_bids.errors import ExitCode, InputError
 from het_bids.files.atomic import atomic_path
@@ -26,8 +28,8 @@ _READ_ERRORS = (
     EOFError,
     ValueError,
     zlib.error,
-    nib.filebasedimages.ImageFileError,
-    nib.spatialimages.HeaderDataError,
+    ImageFileError,
+    HeaderDataError,
 )
 
 
@@ -79,7 +81,7 @@ def _read(path: Path, n_axes: int) -> Image:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[nib.spatialimages.SpatialImage]:
+def _opened(path: Path) -> Iterator[SpatialImage]:
     if not path.exists():
         raise InputError(
             f"{path} does not exist. Check the path; in a DataLad dataset, get the file first.",
@@ -110,9 +112,7 @@ def _checked_shape(path: Path, stored_shape: tuple[int, ...], n_axes: int) -> tu
     return shape
 
 
-def _checked_affine(
-    path: Path, stored: nib.spatialimages.SpatialImage, shape: tuple[int, ...]
-) -> np.ndarray:
+def _checked_affine(path: Path, stored: SpatialImage, shape: tuple[int, ...]) -> np.ndarray:
     affine = np.array(stored.affine)
     if isinstance(stored, nib.Nifti1Pair):
         qform, qform_code = stored.get_qform(coded=True)

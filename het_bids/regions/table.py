@@ -129,7 +129,7 @@ _EVE_MIDLINE = {
 
 # The rows of each diffusion table, and those among them that are unions of others.
 DIFFUSION_NAMES = {"wmparc": WMPARC_NAMES, "Eve": sided_names(EVE_PAIRS) | _EVE_MIDLINE}
-UNIONS = {
+UNIONS: dict[str, dict[int, tuple[int, ...]]] = {
     "wmparc": {BRAINSTEM: tuple(BRAINSTEM_PARTS), CORPUS_CALLOSUM: tuple(CALLOSUM_PARTS)},
     "Eve": {EVE_BRAINSTEM: (EVE_MIDBRAIN, EVE_PONS, EVE_MEDULLA)},
 }

@@ -1,5 +1,7 @@
 """Random head shapes and poses, and label images seen through them."""
 
+from collections.abc import Sequence
+
 import numba
 import numpy as np
 from scipy import ndimage
@@ -31,7 +33,7 @@ def source_positions(
     target: Grid,
     source: Grid,
     to_source_mm: np.ndarray,
-    bends: list[tuple[float, float]],
+    bends: Sequence[tuple[float, float]],
     rng: np.random.Generator,
     atrophy_mm: Image | None = None,
 ) -> np.ndarray:

@@ -28,7 +28,7 @@ class LabelledScan:
         if not agreement or np.median(agreement) < MIN_AGREEMENT_DICE:
             raise InputError(
                 "these labels do not lie on the structures that their numbers stand for. Check "
-                "that they belong to this scan, and state their meaning with --numbering or --structure."
+                "that they are of this scan, and explain them with --numbering or --structure."
             )
         # Where the network sees a drawn structure and the labels do not, its second guess holds.
         probabilities[drawn_indices] = 0

@@ -73,8 +73,8 @@ def evaluate_segmenters(
     for name, table in tables.items():
         write_table(out_dir / f"{name}.tsv", table, columns, {"Methods": list(methods)})
     for method in methods:
-        own = (table[table["method"] == method] for table in (measures, summary))
-        save_figure(bland_altman(*own, method), out_dir / f"bland-altman_{method}.svg")
+        own, limits = (table[table["method"] == method] for table in (measures, summary))
+        save_figure(bland_altman(own, limits, method), out_dir / f"bland-altman_{method}.svg")
     shown = ["method", "structure", "n", "dice_mean", "dice_min", "hd95_mean_mm", "bias_ml"]
     print(summary[shown].round(3).to_string(index=False))
     log.info("Results are in %s", out_dir)
@@ -86,8 +86,7 @@ def _read_classes(path: Path, numbering: Numbering) -> Image:
 
 
 def _compare(reference: Image, reference_path: Path, path: Path) -> Iterator[dict]:
-    found = _read_classes(path, Numbering())
-    found = found.resampled(reference.grid, order=0).data
+    found = _read_classes(path, Numbering()).resampled(reference.grid, order=0).data
     voxel_ml, overlaps = reference.grid.voxel_volume_mm3 / 1000, []
     for index in np.flatnonzero(np.bincount(reference.data.ravel())[1:]) + 1:
         theirs, true = found == index, reference.data == index

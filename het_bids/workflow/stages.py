@@ -179,8 +179,9 @@ def _keep_current(
 
 def _forget_removed_scans(job: VisitJob, stage: str) -> None:
     """A scan that has left the dataset must not be scored. A filter removes nothing."""
-    record = job.record()
-    if not job.settings.bids_filter_file and record.results.pop(f"{stage}/{job.scans.visit}", None):
+    record, key = job.record(), f"{stage}/{job.scans.visit}"
+    if key in record.results and not job.settings.bids_filter_file:
+        del record.results[key]
         record.save()
 
 
