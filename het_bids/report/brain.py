@@ -53,7 +53,7 @@ def labels_of_features(features: Iterable[str], parcellation: str) -> dict[str, 
     A sum such as the striatum gets no labels that its parts have, whose colours it would hide.
     """
     regions = {region.name: region.labels for region in REGIONS[parcellation]}
-    unions: Mapping[int, tuple[int, ...]] = table.UNIONS.get(parcellation, {})  # type: ignore[assignment]
+    unions: Mapping[int, tuple[int, ...]] = table.UNIONS.get(parcellation, {})
     found = {}
     for feature in features:
         name, side = recognise(feature) or ("", BOTH)
