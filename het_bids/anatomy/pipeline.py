@@ -47,7 +47,13 @@ def segment_t1w(t1w: Image, segmenter: Segmenter | None = None, n_threads: int =
     head_size_mm3 = TEMPLATE_CAVITY_MM3 / float(np.linalg.det(registration.to_template))
     intracranial_mm3 = None if is_skull_stripped(head, probabilities) else cavity_mm3
     quality = assess(
-        head, probabilities, volumes_mm3, intracranial_mm3, head_size_mm3, registration.correlation
+        head,
+        probabilities,
+        volumes_mm3,
+        intracranial_mm3,
+        head_size_mm3,
+        registration.correlation,
+        t1w.grid.voxel_sizes_mm.max(),
     )
     labels = Image(labels.reoriented(t1w.affine).data, t1w.affine)
     return Anatomy(labels, volumes_mm3, intracranial_mm3, head_size_mm3, quality)

@@ -11,6 +11,8 @@ from het_bids.regions.table import BRAINSTEM_PARTS, LEFT_CORTEX, PAIRED
 
 # Wide enough for the severest MSA: a flag must mean a failed scan, never a sick patient.
 PLAUSIBLE = {
+    # Across thicker slices a healthy putamen measures as small as a diseased one.
+    "SliceThicknessMm": (0, 4, "slice thickness in mm"),
     "HeadSizeMl": (850, 2400, "head size in mL"),
     "BrainShareOfHead": (0.5, 0.95, "brain volume over head size"),
     "CortexShareOfHead": (0.18, 0.47, "cortical volume over head size"),
@@ -49,6 +51,7 @@ def assess(
     intracranial_mm3: float | None,
     affine_head_size_mm3: float,
     template_correlation: float,
+    slice_thickness_mm: float,
 ) -> Quality:
     def millilitres(*labels: int) -> float:
         return sum(volumes_mm3[label] for label in labels) / 1000 + 1e-9
@@ -60,6 +63,7 @@ def assess(
     sparse, t1w = probabilities[_SPARSE], head.data[_SPARSE]
     white, grey = (t1w[sparse[index] > 0.5] for index in (WHITE_MATTER, CORTEX))
     measures = {
+        "SliceThicknessMm": slice_thickness_mm,
         "HeadSizeMl": head_ml,
         "BrainShareOfHead": (millilitres(*volumes_mm3) - millilitres(*fluid)) / head_ml,
         "TemplateCorrelation": template_correlation,

@@ -78,3 +78,10 @@ def test_atrophy_warped_into_a_real_head_is_measured(head):
             factor, abs=0.08
         )
     assert after.quality.flags == [], "a sick patient is no failed scan"
+
+
+def test_thick_slices_are_outlined_but_flagged(shared_data):
+    path = shared_data / "bids-scans/sub-prisma/ses-prone/anat/sub-prisma_ses-prone_T1w.nii.gz"
+    anatomy = segment_t1w(read_volume(path))
+    assert 10 < total_ml(anatomy, PONS) < 19
+    assert [flag.startswith("slice thickness") for flag in anatomy.quality.flags] == [True]
