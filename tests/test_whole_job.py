@@ -49,7 +49,10 @@ def test_a_visit_has_its_public_files(demo):
 )
 def test_the_planted_disease_is_found(demo, modality, msa_is_lower):
     weights = read(demo, "weights.tsv").query("modality == @modality").set_index("region")["weight"]
-    assert weights.abs().nlargest(2).index.str.contains(HINDBRAIN, case=False).all()
+    # Against three controls, some other region always stands out by chance.
+    sizes, planted = weights.abs(), weights.index.str.contains(HINDBRAIN, case=False)
+    assert planted[sizes.argmax()]
+    assert sizes[planted].mean() > 4 * sizes[~planted].mean()
     scores = read(demo, "het.tsv").query("modality == @modality")
     assert scores["het"].notna().sum() == 10
     means = scores.groupby("diagnosis")["het"].mean()
