@@ -1,6 +1,6 @@
 """Kills `participant` at random moments, and times its start in a small and a large dataset.
 
-python benchmarks/participant_faults.py BIDS_DIR WORK_DIR LABEL [--kills N]
+python benchmarks/participant_faults.py BIDS_DIR WORK_DIR LABEL [--kills N] [--seed N]
 """
 
 import argparse
@@ -8,7 +8,6 @@ import os
 import shutil
 import signal
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -20,20 +19,27 @@ def tables(out: Path) -> dict[Path, bytes]:
     return {path.relative_to(out): path.read_bytes() for path in out.rglob("*.tsv")}
 
 
-def survives_kills(bids: Path, work: Path, options: list[str], n_kills: int, span_s: float) -> bool:
-    """Short and long waits alike, so that start-up, each stage and the writing are all hit."""
-    out = work / "killed"
+def survives_kills(
+    bids: Path, work: Path, options: list[str], n_kills: int, span_s: float, seed: int
+) -> bool:
+    """A run that outlives its wait is compared with the clean one, and the next starts afresh."""
+    out, rng, agreed = work / "killed", np.random.default_rng(seed), []
     shutil.rmtree(out, ignore_errors=True)
-    for wait_s in np.sort(span_s * np.random.default_rng(0).uniform(0.15, 0.95, n_kills) ** 2):
+    while n_kills:
         command = [PROGRAMS / "het-bids", bids, out, "participant", *options]
         job = subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL)
-        with suppress(subprocess.TimeoutExpired):
-            job.wait(wait_s)
-        if job.returncode is None:
+        try:
+            job.wait(wait_s := span_s * rng.uniform(0.1, 0.95))
+        except subprocess.TimeoutExpired:
             os.killpg(job.pid, signal.SIGKILL)
-        print(f"after {wait_s:.1f} s: exit {job.wait()}, {len(tables(out))} tables")
+            job.wait()
+            n_kills -= 1
+            print(f"killed after {wait_s:.1f} s, with {len(tables(out))} tables")
+        else:
+            agreed.append(tables(out) == tables(work / "clean"))
+            shutil.rmtree(out)
     participant(bids, out, *options)
-    return tables(out) == tables(work / "clean")
+    return all(agreed) and tables(out) == tables(work / "clean")
 
 
 def start_up_s(bids: Path, work: Path, options: list[str], n_people: int) -> float:
@@ -52,10 +58,13 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("label")
     parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     options = ["--participant-label", args.label, "--nprocs", "1"]
     shutil.rmtree(args.work / "clean", ignore_errors=True)
     span_s = participant(args.bids, args.work / "clean", *options)["wall s"]
-    print("Same tables:", survives_kills(args.bids, args.work, options, args.kills, span_s))
+    print(
+        "Same tables:", survives_kills(args.bids, args.work, options, args.kills, span_s, args.seed)
+    )
     for n_people in (20, 2000):
         print(f"{n_people} people: {start_up_s(args.bids, args.work, options, n_people):.1f} CPU s")
