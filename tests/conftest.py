@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -16,3 +17,11 @@ def shared_data():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("needs the public data in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def read_tsv():
+    text = dict.fromkeys(["participant_id", "session_id"], str)
+    return lambda path: pd.read_csv(
+        path, sep="\t", dtype=text, na_values="n/a", keep_default_na=False
+    )

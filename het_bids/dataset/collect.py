@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from het_bids.dataset.derivatives import VOLUMES_STEM
+from het_bids.dataset.derivatives import STEMS
 from het_bids.dataset.measures import NO_SESSION, VISIT_KEY, Measures
 from het_bids.dataset.records import Record, Result
 from het_bids.dataset.scans import Visit
@@ -21,7 +21,6 @@ from het_bids.regions.table import BRAINSTEM, BRAINSTEM_PARTS, REGIONS, Region
 log = logging.getLogger(__name__)
 
 STAGE_MODALITIES = {"anat": ("volume",), "dwi": ("fa", "md", "fw")}
-STEMS = {"aparcaseg": VOLUMES_STEM, "wmparc": "_seg-wmparc_dseg", "Eve": "_atlas-Eve_dseg"}
 HEAD_SIZES = {"intracranial": "TotalIntracranialVolume", "affine": "AffineHeadSize"}
 
 Key = tuple[str, str]

@@ -14,6 +14,7 @@ from het_bids.regions.eve import ATLAS_DESCRIPTION
 
 BIDS_VERSION = "1.11.1"
 VOLUMES_STEM = "_seg-aparcaseg_dseg"
+STEMS = {"aparcaseg": VOLUMES_STEM, "wmparc": "_seg-wmparc_dseg", "Eve": "_atlas-Eve_dseg"}
 # The validator wants folders without a trailing slash. `dwimap` is not in the standard yet.
 BIDSIGNORE = ("/group", "figures", "*.html", "*_dwimap.*", "*_record.json")
 

@@ -4,7 +4,7 @@ import numpy as np
 from dipy.segment.threshold import otsu
 from scipy import ndimage
 
-from het_bids.files.geometry import Image, bounding_box
+from het_bids.files.geometry import Image, bounding_box, largest_part
 from het_bids.registration.sampling import blurred
 
 SMOOTHING_MM = 1.5
@@ -24,10 +24,9 @@ def brain_mask(mean_weighted: Image) -> np.ndarray:
     if root.min() >= 0.99 * root.max():
         return np.zeros(root.shape, bool)
     bright = root > otsu(root)
-    pieces, n_pieces = ndimage.label(eroded(bright, BRIDGE_RADIUS_MM, sizes_mm))
-    if not n_pieces:
-        return np.zeros(root.shape, bool)
-    core = pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
+    core = largest_part(eroded(bright, BRIDGE_RADIUS_MM, sizes_mm))
+    if not core.any():
+        return core
     brain = dilated(core, 1.5 * BRIDGE_RADIUS_MM, sizes_mm) & bright
     closed = eroded(dilated(brain, SULCUS_RADIUS_MM, sizes_mm), SULCUS_RADIUS_MM, sizes_mm)
     box = bounding_box(closed, 1)

@@ -7,6 +7,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from het_bids.dataset.derivatives import STEMS
 from het_bids.dataset.scans import DwiFiles
 from het_bids.diffusion.chain import Scan, Step, clean_run, merge_and_fit
 from het_bids.diffusion.eve import eve
@@ -23,7 +24,6 @@ from het_bids.files.tsv import write_table
 from het_bids.workflow.dwi_runs import Run, fittable_groups, read_run
 from het_bids.workflow.t1w import template_anatomy
 
-ENTITY = {"wmparc": "seg-wmparc", "Eve": "atlas-Eve"}
 MAPS = {
     "fa": ("tensor", {"Description": "Fractional anisotropy"}),
     "md": ("tensor", {"Description": "Mean diffusivity", "Units": "mm^2/s"}),
@@ -90,7 +90,7 @@ def process_dwi(
         }
         tables = [regional_medians(*pair) for pair in zip(placed, maps, strict=True)]
         table = pooled(tables, [len(scan.signals) for scan in scans])
-        stem = f"{out_prefix}_{ENTITY[placed[0].name]}_dseg"
+        stem = f"{out_prefix}{STEMS[placed[0].name]}"
         written += [Path(stem + suffix) for suffix in (".nii.gz", ".tsv", ".json")]
         write_image(written[-3], on_grid(placed[0].layers[0], stored))
         write_table(written[-2], table, COLUMNS, sidecar)

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from het_bids.dataset.derivatives import VOLUMES_STEM
+from het_bids.dataset.derivatives import STEMS, VOLUMES_STEM
 from het_bids.dataset.records import Record, Result
 from het_bids.files.atomic import read_json
 from het_bids.files.images import read_labels, read_volume
 from het_bids.report.overlays import anatomy_strips, fa_strip
 from het_bids.report.visit_summary import Overlay
-
-PARCELLATIONS = {"wmparc": "_seg-wmparc_dseg.nii.gz", "Eve": "_atlas-Eve_dseg.nii.gz"}
 
 
 def visit_overlays(bids_dir: Path, record: Record) -> Iterator[tuple[str, Overlay]]:
@@ -24,8 +22,8 @@ def visit_overlays(bids_dir: Path, record: Record) -> Iterator[tuple[str, Overla
     for number, result in enumerate(record.complete("dwi"), 1):
         if fa_path := _output(record, result, "_param-fa_dwimap.nii.gz"):
             fa = read_volume(fa_path)
-            for name, ending in PARCELLATIONS.items():
-                if labels := _output(record, result, ending):
+            for name in ("wmparc", "Eve"):
+                if labels := _output(record, result, f"{STEMS[name]}.nii.gz"):
                     caption = f"FA with the {name} regions ({result.source})"
                     jpeg = fa_strip(fa, read_labels(labels), name)
                     yield f"{name}{number}", Overlay("dwi", caption, jpeg)

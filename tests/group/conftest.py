@@ -1,18 +1,9 @@
-import pandas as pd
 import pytest
 
 from het_bids.cli.main import het
 from het_bids.simulate.cohort import CohortDesign, simulate_cohort
 
 SMALL = CohortDesign(n_controls=8, n_msa_c=5, n_msa_p=4, n_pd=7, n_visits=2, effect=2)
-
-
-@pytest.fixture(scope="session")
-def read_tsv():
-    text = dict.fromkeys(["participant_id", "session_id"], str)
-    return lambda path: pd.read_csv(
-        path, sep="\t", dtype=text, na_values="n/a", keep_default_na=False
-    )
 
 
 @pytest.fixture(scope="session")

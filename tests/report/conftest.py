@@ -28,14 +28,6 @@ def hostile():
 
 
 @pytest.fixture(scope="session")
-def read_tsv():
-    text = dict.fromkeys(["participant_id", "session_id"], str)
-    return lambda path: pd.read_csv(
-        path, sep="\t", dtype=text, na_values="n/a", keep_default_na=False
-    )
-
-
-@pytest.fixture(scope="session")
 def het_table():
     def run(table, folder, *options):
         table.to_csv(folder / "table.csv", index=False)
