@@ -19,10 +19,10 @@ from het_bids.diffusion.rician import remove_rician_bias
 from het_bids.diffusion.scheme import Scheme
 from het_bids.diffusion.series import Series
 from het_bids.diffusion.tensor import TensorFit, fit_free_water, fit_tensor
-from het_bids.diffusion.threads import each
 from het_bids.errors import InputError
 from het_bids.files.geometry import Grid, Image, bounding_box
 from het_bids.registration import sampling
+from het_bids.threads import each
 
 MASK_MARGIN_MM = 4.0
 CROP_MARGIN_MM = 6.0
@@ -111,7 +111,7 @@ def clean_run(
 
     noise_sd = np.zeros(mask[box].shape, np.float32)
     if Step.DENOISING in steps:
-        noise_sd = denoise.denoise(series.volumes[:, *box], mask[box], n_threads)
+        noise_sd = _denoise(series.volumes[:, *box], mask[box], n_threads)
     if Step.GIBBS in steps:
         remove_ringing(series.volumes, mask, n_threads)
     series, brain, mask = series.cropped(box), brain[box], mask[box]
@@ -149,6 +149,13 @@ def merge_and_fit(runs: Sequence[CleanRun], n_threads: int = 1) -> Scan:
             "and in the order of its volumes, and that its b0 is not blank."
         )
     return Scan(runs, merged, scheme, fit)
+
+
+def _denoise(volumes: np.ndarray, mask: np.ndarray, n_threads: int) -> np.ndarray:
+    noisy = volumes.copy()
+    noise_sd = denoise.denoise(volumes, mask, n_threads)
+    denoise.restore_detail(volumes, noisy, n_threads)
+    return noise_sd
 
 
 def _find_brain(series: Series, name: str) -> np.ndarray:

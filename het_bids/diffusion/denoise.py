@@ -8,11 +8,13 @@ from itertools import product
 
 import numpy as np
 
-from het_bids.diffusion.threads import batches, each, stream
+from het_bids.files.separable import along_axes, gaussian_weights
+from het_bids.threads import batches, each, stream
 
 MIN_VOLUMES = 7
 MIN_PATCH_VOXELS = 20
 PATCHES_PER_BATCH = 16
+DETAIL_SD_VOXELS = 0.5
 
 
 def denoise(volumes: np.ndarray, mask: np.ndarray, n_threads: int = 1) -> np.ndarray:
@@ -46,6 +48,21 @@ def denoise(volumes: np.ndarray, mask: np.ndarray, n_threads: int = 1) -> np.nda
     noise_sd = np.zeros(mask.shape, np.float32)
     noise_sd[mask] = np.sqrt(np.divide(variance, weight, out=variance, where=weight > 0))
     return noise_sd
+
+
+def restore_detail(denoised: np.ndarray, noisy: np.ndarray, n_threads: int = 1) -> None:
+    """Give back to `denoised` (n, x, y, z), in place, the local mean of what it lost.
+
+    A tract that fills few voxels of a patch is too weak a component to be kept, and so loses its
+    anisotropy. Unlike noise, that loss is alike in neighbouring voxels.
+    """
+    means = [gaussian_weights(np.arange(n), n, DETAIL_SD_VOXELS) for n in noisy.shape[1:]]
+
+    def restore(number: int) -> None:
+        lost = noisy[number] - denoised[number]
+        denoised[number] += along_axes(lost, means) * (lost != 0)
+
+    each(restore, range(len(noisy)), n_threads)
 
 
 def _patches(mask: np.ndarray, width: int) -> np.ndarray:

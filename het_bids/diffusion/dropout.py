@@ -5,8 +5,8 @@ from scipy.stats import median_abs_deviation
 
 from het_bids.diffusion.prediction import leave_one_out
 from het_bids.diffusion.series import Series
-from het_bids.diffusion.threads import batches, each
 from het_bids.registration.sampling import linear, transformed, voxel_points, within
+from het_bids.threads import batches, each
 
 MIN_LOSS = 0.1
 MIN_LOSS_IN_SD = 4.0

@@ -10,8 +10,8 @@ import numba
 import numpy as np
 from scipy import fft
 
-from het_bids.diffusion.threads import each
 from het_bids.files.geometry import bounding_box
+from het_bids.threads import each
 
 # In voxels. The smallest come first, and win a tie.
 SHIFTS = np.array([0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5], np.float32) / 10

@@ -16,9 +16,9 @@ from het_bids.diffusion.alignment import (
 )
 from het_bids.diffusion.mask import eroded
 from het_bids.diffusion.series import Series
-from het_bids.diffusion.threads import stream
 from het_bids.files.geometry import Image
 from het_bids.registration.sampling import linear, transformed, voxel_points
+from het_bids.threads import stream
 
 RIM_MM = 8.0
 DETAIL_BANDS_MM = ((2.0, 5.0), (1.0, 3.0))

@@ -19,8 +19,8 @@ from het_bids.diffusion.matching import match_across_contrasts, shell_images, vo
 from het_bids.diffusion.prediction import leave_one_out
 from het_bids.diffusion.scheme import MIN_SHELL_SIZE, Scheme
 from het_bids.diffusion.series import Series
-from het_bids.diffusion.threads import each
 from het_bids.files.geometry import Image
+from het_bids.threads import each
 
 # A prediction with all the anisotropy would also reproduce, and so preserve, any misalignment
 # that varies smoothly with direction.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from het_bids.diffusion.threads import each
+from het_bids.threads import each
 
 MAX_SNR, TABLE_STEPS = 32, 8192
 

@@ -8,8 +8,8 @@ import numpy as np
 from nibabel import orientations
 
 from het_bids.diffusion.scheme import Scheme, world_axes
-from het_bids.diffusion.threads import each
 from het_bids.files.geometry import Grid, Image
+from het_bids.threads import each
 
 AXIS_OF_LETTER = {"i": 0, "j": 1, "k": 2}
 WORLD_AXIS_OF_DIRECTION = {"LR": 0, "RL": 0, "AP": 1, "PA": 1, "SI": 2, "IS": 2}

@@ -9,7 +9,7 @@ import numpy as np
 from dipy.reconst import dti
 
 from het_bids.diffusion.scheme import Scheme
-from het_bids.diffusion.threads import batches, each
+from het_bids.threads import batches, each
 
 FREE_WATER_MM2_PER_S = 3e-3
 # Fitting in um2/ms makes every parameter of order 1, which float32 needs.

@@ -11,7 +11,7 @@ import numpy as np
 from nibabel.affines import from_matvec
 
 from het_bids.files.geometry import Grid, Image
-from het_bids.files.separable import along_axes, stretch
+from het_bids.files.separable import along_axes, gaussian_weights, stretch
 from het_bids.registration.sampling import blurred, linear, transformed, voxel_points
 
 # In voxels of each level.
@@ -79,12 +79,11 @@ def _spanning(box_mm: np.ndarray, voxel_mm: float) -> Grid:
 
 def _gaussians(source: Grid, target: Grid, sigma_mm: float) -> list[np.ndarray]:
     """Per axis, the matrix that blurs `source` and samples it on `target`, which spans the same."""
-    matrices = []
-    for n_old, n_new, size in zip(source.shape, target.shape, source.voxel_sizes_mm, strict=True):
-        gaps = (np.linspace(0, n_old - 1, n_new)[:, None] - np.arange(n_old)) * size / sigma_mm
-        weights = np.exp(-(gaps**2) / 2) * (np.abs(gaps) < 4)
-        matrices.append((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32))
-    return matrices
+    axes = zip(source.shape, target.shape, source.voxel_sizes_mm, strict=True)
+    return [
+        gaussian_weights(np.linspace(0, n_old - 1, n_new), n_old, sigma_mm / size_mm)
+        for n_old, n_new, size_mm in axes
+    ]
 
 
 def _refine(

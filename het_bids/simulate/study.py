@@ -1,7 +1,6 @@
 """A small longitudinal BIDS study with known disease. Effect sizes follow published MSA cohorts."""
 
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -18,6 +17,7 @@ from het_bids.files.tsv import write_tsv
 from het_bids.regions.table import PAIRED, PONS
 from het_bids.simulate.dwi import protocol, simulate_dwi
 from het_bids.simulate.head import TemplateHead
+from het_bids.threads import stream
 
 NAME = "Simulated MSA and PD study (het demo)"
 DWI_VOXEL_MM = 4
@@ -101,8 +101,7 @@ def write_study(
         write_image(folder / "dwi" / f"{one.visit}_dwi.nii.gz", dwi.with_data(dwi.data.astype(int)))
         return one.visit
 
-    with ThreadPoolExecutor(n_threads) as pool:
-        yield from pool.map(write_scans, range(len(visits)), visits)
+    return stream(lambda number: write_scans(number, visits[number]), range(len(visits)), n_threads)
 
 
 def _factors(

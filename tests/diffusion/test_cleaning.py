@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, stats
 
-from het_bids.diffusion.denoise import denoise
+from het_bids.diffusion.denoise import denoise, restore_detail
 from het_bids.diffusion.gibbs import remove_ringing
 from het_bids.diffusion.rician import remove_rician_bias
 from het_bids.registration import sampling
@@ -28,6 +28,23 @@ def test_denoising_finds_the_noise_and_is_as_good_as_dipy(n_volumes):
     noise_sd = denoise(noisy, np.ones(clean.shape[1:], bool))
     assert np.median(noise_sd) == pytest.approx(1, abs=0.03)
     assert rms(noisy - clean) < min(0.5, 1.1 * rms(oracle - clean))
+
+
+def test_a_tract_too_faint_for_the_components_gets_most_of_its_signal_back():
+    rng = np.random.default_rng(2)
+    clean, noisy = low_rank(60, rng)
+    tract, pattern = np.s_[:, 6:8, 6:8, 2:12], rng.choice([-0.3, 0.3], (60, 1, 1, 1))
+    noisy[tract] += pattern
+
+    def kept(volumes):
+        return np.mean((volumes - clean)[tract] / pattern)
+
+    cleaned = noisy.copy()
+    denoise(cleaned, np.ones(clean.shape[1:], bool))
+    assert kept(cleaned) < 0.5 * kept(noisy)
+    restore_detail(cleaned, noisy)
+    assert kept(cleaned) > 0.8 * kept(noisy)
+    assert rms(cleaned - clean) < 0.6
 
 
 def test_a_blanked_background_does_not_lower_the_noise_map():

@@ -5,7 +5,6 @@ every run and for any number of threads.
 """
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -22,6 +21,7 @@ from het_bids.anatomy.patchwork.pyramid import (
 )
 from het_bids.anatomy.patchwork.segmenter import Segmenter, network_path
 from het_bids.files.separable import interpolate
+from het_bids.threads import batches, each
 
 STRIDE_VOXELS = 24
 # These decide the score, so they get a second lattice of patches, seen in a mirror.
@@ -89,13 +89,12 @@ class Patchwork:
         sums = np.zeros((len(CLASSES), *image.shape), np.float32)
         sums[BACKGROUND] = 1e-12  # what no patch refines is background
         jobs = [(start, m) for m in views for start in _lattice(image.shape, shifted=m)]
-        with ThreadPoolExecutor(self.n_threads) as pool:
-            for first in range(0, len(jobs), PATCHES_IN_FLIGHT):
-                batch = jobs[first : first + PATCHES_IN_FLIGHT]
-                for (start, _), output in zip(batch, pool.map(refine, batch), strict=True):
-                    if output is not None:
-                        in_image, in_patch = overlap(start, image.shape)
-                        sums[:, *in_image] += output[:, *in_patch]
+        for batch in batches(len(jobs), PATCHES_IN_FLIGHT):
+            outputs = each(refine, jobs[batch], self.n_threads)
+            for (start, _), output in zip(jobs[batch], outputs, strict=True):
+                if output is not None:
+                    in_image, in_patch = overlap(start, image.shape)
+                    sums[:, *in_image] += output[:, *in_patch]
         sums /= sums.sum(axis=0)
         return sums
 
