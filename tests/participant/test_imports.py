@@ -51,6 +51,22 @@ def test_sources_are_told_apart(tmp_path, freesurfer_subject, name, made_with, s
     assert found.volumes_mm3[12] < 6000
 
 
+def test_fastsurfers_longitudinal_stream_is_a_source_of_its_own(tmp_path, freesurfer_subject):
+    for name in ("sub-01", "sub-01_ses-1", "sub-02", "sub-03"):
+        freesurfer_subject(tmp_path / name, aparc="aparc.DKTatlas.mapped")
+    (tmp_path / "sub-01/base-tps.fastsurfer").write_text("sub-01_ses-1\n")
+    (tmp_path / "sub-01_ses-1.long.sub-01").symlink_to("sub-01_ses-1")
+    (tmp_path / "sub-03/base-tps").write_text("unfinished\n")
+
+    def sources(person):
+        found = freesurfer.read_visit(tmp_path, Visit(person, "ses-1"), is_only_visit=True)
+        return [one.source for one in found]
+
+    assert sources("sub-01") == ["fastsurferlong"]
+    assert sources("sub-02") == ["fastsurfer"]
+    assert sources("sub-03") == [], "a template is no visit"
+
+
 def test_brainstem_parts_and_damaged_stats(tmp_path, freesurfer_subject):
     freesurfer_subject(subject := tmp_path / "sub-01")
     (subject / "mri").mkdir()
@@ -72,6 +88,27 @@ def test_synthseg_rows_are_matched_by_scan(tmp_path):
     (found,) = synthseg.read_visit(tmp_path, VISIT, is_only_visit=False)
     assert found.volumes_mm3 == {12: 1, 51: 2, 8: 3, 47: 4, 16: 5, 28: 6, 2035: 7}
     assert found.intracranial_mm3 == 1.4e6
+
+
+SYNTHSEG_OF_ONE_SCAN = (
+    ",total intracranial,left putamen,right putamen,left cerebellum cortex,"
+    "right cerebellum cortex,brain-stem\r\nT1,1.4e6,1,2,3,4,5\r\n"
+)
+
+
+def test_a_synthseg_file_of_one_scan_is_known_by_its_path(tmp_path):
+    (tmp_path / "sub-01_ses-1_volumes.csv").write_text(SYNTHSEG_OF_ONE_SCAN)
+    (found,) = synthseg.read_visit(tmp_path, VISIT, is_only_visit=False)
+    assert found.volumes_mm3 == {12: 1, 51: 2, 8: 3, 47: 4, 16: 5}
+
+
+@pytest.mark.parametrize(
+    "text", [SYNTHSEG_OF_ONE_SCAN[:-6], SYNTHSEG_OF_ONE_SCAN.replace(",", ";")]
+)
+def test_a_changed_synthseg_file_is_refused_by_name(tmp_path, text):
+    (tmp_path / "sub-01_ses-1_volumes.csv").write_text(text)
+    with pytest.raises(InputError, match=r"volumes\.csv lacks volumes"):
+        synthseg.read_visit(tmp_path, VISIT, is_only_visit=False)
 
 
 def test_sources_sit_side_by_side_and_are_never_mixed(tmp_path, study, freesurfer_subject, capsys):
@@ -96,6 +133,16 @@ def test_sources_sit_side_by_side_and_are_never_mixed(tmp_path, study, freesurfe
     assert het_bids(arguments) == 0
     with pytest.raises(InputError, match="Choose one with --source"):
         collected()
+
+
+def test_a_head_size_that_went_astray_is_flagged(tmp_path, study):
+    arguments = study(2)
+    stats = tmp_path / "fs/sub-01/stats/aseg.stats"
+    stats.write_text(stats.read_text().replace("1500000.125", "900000"))
+    assert het_bids(arguments) == 0
+    bids, out = map(Path, arguments[:2])
+    flags = collect_measures(bids, out, list_visits(bids)).flags
+    assert flags["participant_id"].tolist() == ["sub-01"]
 
 
 def test_group_scores_imported_volumes(tmp_path, study):

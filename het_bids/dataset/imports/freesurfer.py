@@ -1,6 +1,7 @@
 """Subject folders of FreeSurfer and FastSurfer, which share the format of their stats files."""
 
 import re
+from functools import cache
 from glob import escape
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from het_bids.regions import table
 FASTSURFER_STATS = ("aseg+DKT.VINN.stats", "aseg+DKT.stats")
 # Release 6 and its successors name this file in these ways.
 BRAINSTEM_FILES = ("brainstemSsLabels*volumes*.txt", "brainstemSsVolumes*.txt")
+# Lists the visits of a person's longitudinal template, which is no visit itself.
+TEMPLATE_MARK = "base-tps*"
 _CORTEX_NUMBERS = {name: number for number, name in table.DESIKAN_KILLIANY.items()}
 
 
@@ -25,12 +28,15 @@ def read_visit(folder: Path, visit: Visit, is_only_visit: bool) -> list[Imported
     label = visit.participant.removeprefix("sub-")
     candidates = [*sorted(folder.glob(f"{escape(visit.participant)}*")), folder / label]
     subjects = [path for path in candidates if _is_of(path.name, visit, is_only_visit)]
+    subjects += [folder / visit.folder] if visit.session else []
+    # FastSurfer links FreeSurfer's long names to its own folders.
+    distinct = {path.resolve(): path for path in reversed(subjects)}.values()
     found = [
         _read_subject(path)
-        for path in dict.fromkeys([*subjects, folder / visit.folder] if visit.session else subjects)
-        if any(path.glob("stats/aseg*.stats"))
+        for path in sorted(distinct)
+        if any(path.glob("stats/aseg*.stats")) and not any(path.glob(TEMPLATE_MARK))
     ]
-    # A folder named for the person alone is a template if there is one for the session too.
+    # A folder named for the person alone may pool sessions, so one for the session comes first.
     found = [one for one in found if str(visit.session) in str(one.files[0])] or found
     if len({one.source for one in found}) < len(found):
         names = ", ".join(one.files[0].parents[1].name for one in found)
@@ -73,10 +79,22 @@ def _read_subject(subject: Path) -> ImportedVolumes:
         source = "fastsurfer" if has_surfaces else "fastsurferseg"
     else:
         source = f"freesurfer{_major_version(subject, header)}"
-    if ".long." in subject.name or (subject / "scripts" / "long.base").exists():
+    if _is_longitudinal(subject):
         source += "long"
     names = table.APARCASEG_NAMES | names
     return ImportedVolumes(source, tuple(files), names, volumes_mm3, _head_size(files[0], header))
+
+
+def _is_longitudinal(subject: Path) -> bool:
+    is_marked = ".long." in subject.name or (subject / "scripts" / "long.base").exists()
+    return is_marked or subject.name in _fastsurfer_time_points(subject.parent)
+
+
+@cache
+def _fastsurfer_time_points(folder: Path) -> set[str]:
+    """They are named like cross-sectional results, and only their template knows them."""
+    lists = folder.glob("*/base-tps.fastsurfer")
+    return {name for path in lists for name in path.read_text().split()}
 
 
 def _read_stats(path: Path, *columns: str) -> tuple[str, dict[str, list[float]]]:

@@ -33,7 +33,7 @@ def read_visit(folder: Path, visit: Visit, is_only_visit: bool) -> list[Imported
     for path, row in matching:
         values = pd.to_numeric(row, errors="coerce")
         volumes = {n: float(values[name]) for name, n in _LABEL_OF_COLUMN.items() if name in row}
-        head_size = float(values[HEAD_SIZE_COLUMN])
+        head_size = float(values.get(HEAD_SIZE_COLUMN, 0))
         found.append(ImportedVolumes("synthseg", (path,), NAMES, volumes, head_size))
     return found
 
