@@ -1,6 +1,6 @@
 """Dice against manual labels, rescan differences and cost, beside atlas transfer and SAMSEG.
 
-python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR [--segmenter DIR]
+python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR [--train fine-tuned|hierarchy|single-level]
 python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --peers ID ... [--samseg RUN_SAMSEG]
 python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --cortex
 """
@@ -21,6 +21,13 @@ from het_bids.files.images import read_labels, read_volume, write_image
 from het_bids.regions.table import LEFT_CORTEX, RIGHT_CORTEX, gyral_names
 
 RESCANS = {"1003": "1023", "1005": "1025", "1018": "1038"}
+NUMBERING = ("--numbering", "neuromorphometrics")
+# The last two start from nothing and get the same number of patches, so that they compare.
+TRAININGS = {
+    "fine-tuned": (),
+    "hierarchy": ("--from-scratch", "--steps", 800),
+    "single-level": ("--single-level", "--steps", 800),
+}
 
 
 def transfer_atlas(t1w_path: str, labels_out: str) -> None:
@@ -45,8 +52,7 @@ def run_atlas(t1w: Path, labels_out: Path) -> dict[str, float]:
 
 def evaluate(references: Path, out: Path, **methods: Path) -> None:
     named = (f"{name}={folder}" for name, folder in methods.items())
-    numbering = ("--numbering", "neuromorphometrics")
-    cost(PROGRAMS / "het", "evaluate-segmenter", references, out, *numbering, "--method", *named)
+    cost(PROGRAMS / "het", "evaluate-segmenter", references, out, *NUMBERING, "--method", *named)
 
 
 def against_manual_labels(test: Path, work: Path, options: list[object]) -> None:
@@ -104,7 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--segmenter", type=Path)
+    parser.add_argument("--train", choices=TRAININGS, help="first learn from the training scans")
     parser.add_argument("--peers", nargs="+", help="test scans to run the peers on")
     parser.add_argument("--samseg", type=Path)
     parser.add_argument("--cortex", action="store_true", help="compare with FreeSurfer's regions")
@@ -114,9 +120,13 @@ def main() -> None:
         against_peers(test, args.work, args.peers, args.samseg)
     elif args.cortex:
         against_freesurfer(args.data, args.work)
+    elif args.train:
+        work, scans = args.work / args.train, ("--scans", test.with_name("train"), *NUMBERING)
+        options = (*scans, *TRAININGS[args.train], "--nprocs", 1)
+        print(cost(PROGRAMS / "het", "train-segmenter", work / "segmenter", *options))
+        against_manual_labels(test, work, ["--segmenter", work / "segmenter"])
     else:
-        options = ["--segmenter", args.segmenter] if args.segmenter else []
-        against_manual_labels(test, args.work, options)
+        against_manual_labels(test, args.work, [])
 
 
 if __name__ == "__main__":

@@ -88,9 +88,8 @@ def main() -> None:
         scan = simulate_dwi(seen, GRID, BVALS, BVECS, rng, fa_factor=loss)
         run = write_run(stem, scan, BVALS, BVECS, PhaseEncodingDirection="j")
         write_image(labels_path := Path(f"{stem}_labels.nii.gz"), labels)
-        anatomy = (labels_path, labels_path)
         process_dwi(
-            [run], anatomy, stem, atlas_dir=args.atlas_dir, n_threads=1, seed=0, provenance={}
+            [run], labels_path, stem, atlas_dir=args.atlas_dir, n_threads=1, seed=0, provenance={}
         )
         rows[name] = {"pons mL": (labels.data == PONS).sum() / 1000}
         for entity in ("seg-wmparc", "atlas-Eve"):
