@@ -18,13 +18,20 @@ _THREAD_VARIABLES = (
 
 
 def prepare_process(out_dir: Path) -> None:
-    """Limit threads, and move caches under `out_dir` if their usual places are read-only."""
+    """Limit threads, and keep caches under `out_dir` if the install or the home is read-only.
+
+    A container's home does not outlast the job, so each job would compile our kernels again.
+    """
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    if not os.access(os.environ.get("HOME", ""), os.W_OK):
-        caches = out_dir / ".cache"
-        os.environ["XDG_CACHE_HOME"] = str(caches)
-        for name in ("MPLCONFIGDIR", "NUMBA_CACHE_DIR"):
-            os.environ.setdefault(name, str(caches / name.lower()))
+    if all(os.access(place, os.W_OK) for place in (os.path.expanduser("~"), __file__)):  # noqa: PTH111
+        return
+    from llvmlite.binding import get_host_cpu_name
+
+    caches = out_dir / ".cache"
+    os.environ["XDG_CACHE_HOME"] = str(caches)
+    os.environ.setdefault("MPLCONFIGDIR", str(caches / "matplotlib"))
+    # Jobs on unlike nodes could otherwise overwrite each other's machine code.
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(caches / f"numba-{get_host_cpu_name()}"))
 
 
 def require_openmp() -> None:

@@ -20,8 +20,7 @@ log = logging.getLogger(__name__)
 MAX_COMPLAINTS_SHOWN = 5
 
 
-def check_folders(bids_dir: Path, written: Sequence[Path], needs_description: bool) -> None:
-    """The dataset exists, and the `written` folders are not part of it."""
+def check_dataset(bids_dir: Path, needs_description: bool) -> None:
     if not bids_dir.is_dir():
         raise InputError(
             f"{bids_dir} is not a folder. Check the path and, in a container, the mount.",
@@ -37,15 +36,6 @@ def check_folders(bids_dir: Path, written: Sequence[Path], needs_description: bo
             f"{bids_dir} has no dataset_description.json. Add one, or pass --skip-bids-validation.",
             ExitCode.INVALID_BIDS,
         )
-    for folder in written:
-        around = folder.resolve()
-        allowed = bids_dir.resolve() / "derivatives"
-        if around.is_relative_to(bids_dir.resolve()) and not around.is_relative_to(allowed):
-            raise InputError(
-                f"{folder} is inside the input dataset, which is never written to. Choose a folder "
-                f"outside it, or {bids_dir / 'derivatives' / 'het_bids'}.",
-                ExitCode.USAGE,
-            )
 
 
 def validator_errors(dataset: Path) -> list[dict[str, str]]:

@@ -152,7 +152,7 @@ def merge_and_fit(runs: Sequence[CleanRun], n_threads: int = 1) -> Scan:
 
 
 def _denoise(volumes: np.ndarray, mask: np.ndarray, n_threads: int) -> np.ndarray:
-    noisy = volumes.copy()
+    noisy = each(np.copy, volumes, n_threads)
     noise_sd = denoise.denoise(volumes, mask, n_threads)
     denoise.restore_detail(volumes, noisy, n_threads)
     return noise_sd

@@ -4,6 +4,7 @@ The usual form decomposes one patch per voxel and keeps its centre. Keeping ever
 patch needs about a hundredth of the decompositions.
 """
 
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -50,13 +51,13 @@ def denoise(volumes: np.ndarray, mask: np.ndarray, n_threads: int = 1) -> np.nda
     return noise_sd
 
 
-def restore_detail(denoised: np.ndarray, noisy: np.ndarray, n_threads: int = 1) -> None:
+def restore_detail(denoised: np.ndarray, noisy: Sequence[np.ndarray], n_threads: int = 1) -> None:
     """Give back to `denoised` (n, x, y, z), in place, the local mean of what it lost.
 
     A tract that fills few voxels of a patch is too weak a component to be kept, and so loses its
     anisotropy. Unlike noise, that loss is alike in neighbouring voxels.
     """
-    means = [gaussian_weights(np.arange(n), n, DETAIL_SD_VOXELS) for n in noisy.shape[1:]]
+    means = [gaussian_weights(np.arange(n), n, DETAIL_SD_VOXELS) for n in denoised.shape[1:]]
 
     def restore(number: int) -> None:
         lost = noisy[number] - denoised[number]

@@ -9,13 +9,15 @@ from tqdm import tqdm
 
 from het_bids.errors import ExitCode, InputError
 from het_bids.files.atomic import read_json, write_json
+from het_bids.files.images import read_labels
+from het_bids.regions.template import template_brain
 from het_bids.simulate import study
 from het_bids.simulate.head import TemplateHead
 from het_bids.workflow.bids_group import run_bids_group
 from het_bids.workflow.group_settings import GroupSettings
 from het_bids.workflow.participant import run_participant
 from het_bids.workflow.settings import Settings
-from het_bids.workflow.t1w import template_anatomy
+from het_bids.workflow.t1w import template_labels_path
 
 log = logging.getLogger(__name__)
 
@@ -44,9 +46,8 @@ def _simulate(settings: Settings, visits: list[study.SimulatedVisit]) -> None:
     if marker.exists() and read_json(marker) == {"Seed": seed, "Finished": True}:
         return
     write_json(marker, {"Seed": seed, "Finished": False})
-    written = study.write_study(
-        root, visits, TemplateHead(*template_anatomy()), seed, settings.nprocs
-    )
+    head = TemplateHead(template_brain(), read_labels(template_labels_path()))
+    written = study.write_study(root, visits, head, seed, settings.nprocs)
     list(tqdm(written, total=len(visits), unit="visit", disable=None))
     write_json(marker, {"Seed": seed, "Finished": True})
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from het_bids.dataset.derivatives import STEMS
@@ -12,7 +13,7 @@ from het_bids.dataset.scans import DwiFiles
 from het_bids.diffusion.chain import Scan, Step, clean_run, merge_and_fit
 from het_bids.diffusion.eve import eve
 from het_bids.diffusion.medians import on_grid, pooled, regional_medians
-from het_bids.diffusion.parcellation import Parcellation, Placement
+from het_bids.diffusion.parcellation import Parcellation, Placement, Target
 from het_bids.diffusion.placement import place
 from het_bids.diffusion.quality import measure_quality, quality_flags
 from het_bids.diffusion.wmparc import wmparc
@@ -22,7 +23,7 @@ from het_bids.files.geometry import Grid, Image
 from het_bids.files.images import read_labels, write_image
 from het_bids.files.tsv import write_table
 from het_bids.workflow.dwi_runs import Run, fittable_groups, read_run
-from het_bids.workflow.t1w import template_anatomy
+from het_bids.workflow.t1w import template_labels_path
 
 MAPS = {
     "fa": ("tensor", {"Description": "Fractional anisotropy"}),
@@ -39,7 +40,7 @@ COLUMNS = {
 
 def process_dwi(
     runs: Sequence[DwiFiles],
-    anatomy: tuple[Path, Path] | None,
+    own_labels: Path | None,
     out_prefix: Path,
     *,
     atlas_dir: Path | None,
@@ -51,12 +52,12 @@ def process_dwi(
 ) -> list[Path]:
     """Write a visit's maps, labels and regional tables, and return their paths.
 
-    `anatomy` is the T1w and its aparcaseg labels; without it the template's labels stand in.
+    `own_labels` are the aparcaseg labels of the visit's T1w; without them the template's stand in.
     `preprocessed` runs are fitted as they are.
     """
     with threadpool_limits(1), ThreadPoolExecutor(n_threads) as pool:
         # Decompression takes one core, so the labels are prepared beside it.
-        preparing = pool.submit(_parcellations, anatomy, atlas_dir)
+        preparing = pool.submit(_parcellations, own_labels, atlas_dir)
         reading = [
             pool.submit(read_run, one, b0_threshold, preprocessed, n_threads) for one in runs
         ]
@@ -67,28 +68,24 @@ def process_dwi(
         scans = [_fitted(groups.pop(0), steps, n_threads) for _ in range(len(groups))]
         maps = [scan.maps(n_threads) for scan in scans]
         targets = [scan.target() for scan in scans]
-        placing = [
-            [pool.submit(place, parcellation, target, seed) for target in targets]
-            for parcellation in parcellations
-        ]
+        measuring = [pool.submit(_measured, one, targets, maps, seed) for one in parcellations]
         writing = [
             pool.submit(_write_map, out_prefix, name, image, stored, provenance)
             for name, image in maps[0].items()
         ]
         written = [path for future in writing for path in future.result()]
-        placements = [[future.result() for future in futures] for futures in placing]
+        measures = [future.result() for future in measuring]
 
-    for placed in placements:
+    for placed, tables in measures:
         quality = measure_quality(scans, placed)
         sidecar = {
             **provenance,
-            "Steps": _steps(scans, maps, placed[0], anatomy is not None),
+            "Steps": _steps(scans, maps, placed[0], own_labels is not None),
             "Quality": quality,
             "QualityFlags": quality_flags(quality),
             "SeparateFits": len(scans),
             "UnusedRuns": [run.files.image.name for run in unused],
         }
-        tables = [regional_medians(*pair) for pair in zip(placed, maps, strict=True)]
         table = pooled(tables, [len(scan.signals) for scan in scans])
         stem = f"{out_prefix}{STEMS[placed[0].name]}"
         written += [Path(stem + suffix) for suffix in (".nii.gz", ".tsv", ".json")]
@@ -97,20 +94,27 @@ def process_dwi(
     return written
 
 
-def _parcellations(anatomy: tuple[Path, Path] | None, atlas_dir: Path | None) -> list[Parcellation]:
-    if anatomy is None:
-        labels = template_anatomy()[1]
-    else:
-        labels = read_labels(anatomy[1])
-        if not labels.data.any():
-            raise InputError(f"{anatomy[1]} has no labels. Check that the T1w shows a head.")
+def _parcellations(own_labels: Path | None, atlas_dir: Path | None) -> list[Parcellation]:
+    labels = read_labels(own_labels or template_labels_path())
+    if not labels.data.any():
+        raise InputError(f"{own_labels} has no labels. Check that the T1w shows a head.")
     atlases = [] if atlas_dir is None else [eve(atlas_dir)]
-    return [wmparc(labels, is_own=anatomy is not None), *atlases]
+    return [wmparc(labels, is_own=own_labels is not None), *atlases]
 
 
 def _fitted(group: Sequence[Run], steps: Sequence[Step], n_threads: int) -> Scan:
     cleaned = [clean_run(run.series, str(run.files.image), steps, n_threads) for run in group]
     return merge_and_fit(cleaned, n_threads)
+
+
+def _measured(
+    parcellation: Parcellation,
+    targets: Sequence[Target],
+    maps: Sequence[Mapping[str, Image]],
+    seed: int,
+) -> tuple[list[Placement], list[pd.DataFrame]]:
+    placed = [place(parcellation, target, seed) for target in targets]
+    return placed, [regional_medians(*pair) for pair in zip(placed, maps, strict=True)]
 
 
 def _write_map(

@@ -30,10 +30,10 @@ def run_group(
     out_dir: Path,
     measures: Measures,
     settings: GroupSettings,
+    saved: SavedModel | None = None,
     atlas_dir: Path | None = None,
 ) -> None:
     """Score the measures, with diagnoses from the dataset's tables, and write `group/`."""
-    saved = _prepare(out_dir, settings, [bids_dir])
     if not any(len(features) for features in measures.features.values()):
         raise InputError(f"{out_dir} holds no measured visit. Run the participant level first.")
     keys = [features.index.to_frame(index=False) for features in measures.features.values()]
@@ -48,7 +48,7 @@ def run_table(
     paths: Sequence[Path], out_dir: Path, table: TableSettings, settings: GroupSettings
 ) -> None:
     """Score one table of features, or several of FreeSurfer's, and write `group/`."""
-    saved = _prepare(out_dir, settings, [*paths, table.diagnoses])
+    saved = prepare_group(out_dir, settings, [*paths, table.diagnoses])
     tables = [read_user_table(path) for path in paths]
     diagnoses = read_user_table(table.diagnoses) if table.diagnoses else None
     visits, measures = table_inputs(tables, diagnoses, table, settings, saved)
@@ -56,7 +56,7 @@ def run_table(
     _publish(analyse(visits, measures, settings, saved), out_dir, origin)
 
 
-def _prepare(
+def prepare_group(
     out_dir: Path, settings: GroupSettings, inputs: list[Path | None]
 ) -> SavedModel | None:
     """Fails before the training does its work, and not after."""

@@ -13,7 +13,7 @@ from het_bids.dataset.derivatives import start_output
 from het_bids.dataset.discovery import find_scans, list_visits
 from het_bids.dataset.imports.tools import ToolOutput
 from het_bids.dataset.scans import Visit
-from het_bids.dataset.validation import check_folders, report_complaints
+from het_bids.dataset.validation import check_dataset, report_complaints
 from het_bids.errors import ExitCode, InputError
 from het_bids.regions.eve import find_atlas
 from het_bids.workflow.pool import side_by_side
@@ -53,8 +53,7 @@ def run_participant(settings: Settings) -> None:
 
 def _plan(settings: Settings) -> tuple[list[VisitJob], int]:
     bids_dir, out_dir = settings.bids_dir, settings.out_dir
-    written = [out_dir, *filter(None, [settings.work_dir])]
-    check_folders(bids_dir, written, needs_description=not settings.skip_bids_validation)
+    check_dataset(bids_dir, needs_description=not settings.skip_bids_validation)
     visits = list_visits(bids_dir, settings.participant_labels, settings.session_labels)
     segmenter, tools = Segmenter.open(settings.segmenter_dir), _open_tools(settings)
     atlas_dir = None if settings.anat_only else find_atlas(settings.atlas_dir)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from het_bids.errors import ExitCode, InputError
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -26,3 +28,15 @@ class Settings:
     work_dir: Path | None = None
     plugin: dict[str, Any] = field(default_factory=lambda: {"plugin": "Linear"})
     random_seed: int = 0
+
+    def __post_init__(self) -> None:
+        """Checked this early because even importing a library may write a cache in `out_dir`."""
+        dataset = self.bids_dir.resolve()
+        for folder in filter(None, (self.out_dir, self.work_dir)):
+            real = folder.resolve()
+            if real.is_relative_to(dataset) and not real.is_relative_to(dataset / "derivatives"):
+                raise InputError(
+                    f"{folder} is inside the input dataset, which is never written to. Choose a "
+                    f"folder outside it, or {self.bids_dir / 'derivatives' / 'het_bids'}.",
+                    ExitCode.USAGE,
+                )

@@ -17,11 +17,10 @@ from het_bids.dataset.inheritance import dwi_files, metadata_of
 from het_bids.dataset.records import Record, Result, fingerprints, same_content
 from het_bids.dataset.scans import Scans
 from het_bids.errors import InputError
-from het_bids.files.atomic import atomic_path, read_json
+from het_bids.files.atomic import atomic_path
 from het_bids.workflow.settings import Settings
 
 OWN_DWI_SOURCE = "het_bids"
-_LABELS = f"{VOLUMES_STEM}.nii.gz"
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ def diffusion_stage(job: VisitJob) -> None:
             sources = {"Sources": [image.as_uri() for image in images] if tool else links}
             process_dwi(
                 runs,
-                _anatomy_for_dwi(job) if scans.t1w else None,
+                _labels_for_dwi(job) if scans.t1w else None,
                 prefix,
                 atlas_dir=job.atlas_dir,
                 n_threads=job.n_threads,
@@ -107,8 +106,8 @@ def _segment(job: VisitJob, prefix: Path, provenance: dict[str, Any]) -> None:
     process_t1w(job.scans.root, job.scans.t1w, prefix, job.segmenter, job.n_threads, provenance)
 
 
-def _anatomy_for_dwi(job: VisitJob) -> tuple[Path, Path]:
-    """The T1w and our labels of it. Imported volumes come with no labels that we could use."""
+def _labels_for_dwi(job: VisitJob) -> Path:
+    """Our labels of the T1w. Imported volumes come with no labels that we could use."""
     if "anat" in job.tools:
         prefix = job.scratch / "labels" / str(job.scans.visit)
         _segment(job, prefix, {})
@@ -116,8 +115,7 @@ def _anatomy_for_dwi(job: VisitJob) -> tuple[Path, Path]:
         raise InputError("its regions come from the T1w, which failed. Mend or remove that first.")
     else:
         prefix = record.folder / "anat" / str(job.scans.visit)
-    (source,) = read_json(Path(f"{prefix}{VOLUMES_STEM}.json"))["Sources"]
-    return job.scans.root / source.removeprefix("bids:raw:"), Path(f"{prefix}{_LABELS}")
+    return Path(f"{prefix}{VOLUMES_STEM}.nii.gz")
 
 
 def _write_imported(

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import platformdirs
 
 from het_bids.anatomy.patchwork.segmenter import Segmenter
 from het_bids.anatomy.pipeline import Anatomy, segment_t1w
 from het_bids.dataset.derivatives import VOLUMES_STEM, scanner_of, write_volumes
 from het_bids.dataset.inheritance import entities_of, metadata_of
 from het_bids.errors import InputError
-from het_bids.files.geometry import Image
 from het_bids.files.images import read_grid, read_volume, write_image
 from het_bids.regions.table import APARCASEG_NAMES
 from het_bids.regions.template import template_brain
@@ -82,8 +83,10 @@ def _best_segmentation(
     return best
 
 
-@cache
-def template_anatomy() -> tuple[Image, Image]:
-    """The template and our labels of it, which stand in for a visit without a T1w."""
-    template = template_brain()
-    return template, segment_t1w(template).labels
+def template_labels_path() -> Path:
+    """Our labels of the template, which stand in for a visit without a T1w. They are made once."""
+    name = f"template-{version('het_bids')}-{Segmenter.open().name}.nii.gz"
+    path = platformdirs.user_cache_path("het_bids") / name
+    if not path.exists():
+        write_image(path, segment_t1w(template_brain()).labels)
+    return path

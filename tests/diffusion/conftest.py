@@ -20,7 +20,7 @@ def labels():
 def anatomy(labels, tmp_path_factory):
     path = tmp_path_factory.mktemp("anatomy") / "dseg.nii.gz"
     write_image(path, labels)
-    return path, path
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from het_bids.dataset.clinical_bids import read_bids_visits
 from het_bids.dataset.clinical_terms import Vocabulary
 from het_bids.dataset.measures import VISIT_KEY, Measures
 from het_bids.errors import InputError
+from het_bids.score.model_file import load_model
 from het_bids.simulate.cohort import PLANTED_REGIONS, REGION_NAMES, CohortDesign, simulate_cohort
 from het_bids.workflow.group import run_group
 from het_bids.workflow.group_settings import GroupSettings
@@ -104,7 +105,8 @@ def test_a_saved_model_scores_one_visit_with_no_participants_file(study, tmp_pat
         scanners=measures.scanners.replace("Prisma", "Achieva"),
         excluded=measures.excluded[:0],
     )
-    run_group(tmp_path, tmp_path, one, GroupSettings(model_dir=folder / "group" / "model"))
+    settings = GroupSettings(model_dir=folder / "group" / "model")
+    run_group(tmp_path, tmp_path, one, settings, load_model(settings.model_dir))
     scores = read_tsv(tmp_path / "group" / "het.tsv")
     assert scores["modality"].tolist() == ["volume", "combined"]
     assert (scores["scored_by"] == "final-model").all()
@@ -115,9 +117,10 @@ def test_a_saved_model_scores_one_visit_with_no_participants_file(study, tmp_pat
 def test_a_saved_model_refuses_another_parcellation_by_name(study, tmp_path):
     folder, measures = study
     provenance = measures.provenance | {"md": {"source": "het_bids", "parcellation": "Eve"}}
+    other = replace(measures, provenance=provenance)
     settings = GroupSettings(model_dir=folder / "group" / "model")
     with pytest.raises(InputError, match=r"parcellation 'aparcaseg'.*'Eve'"):
-        run_group(folder / "bids", tmp_path, replace(measures, provenance=provenance), settings)
+        run_group(folder / "bids", tmp_path, other, settings, load_model(settings.model_dir))
 
 
 def test_three_people_a_group_train_and_a_scarce_modality_is_left_out(tmp_path, read_tsv):
