@@ -5,13 +5,14 @@ FROM ${BASE_IMAGE} AS python
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends python3 libgomp1 \
     && rm -rf /var/lib/apt/lists/*
-# Apptainer lets the host's variables in, unless the image sets them.
+# Set here, these also replace the variables that Apptainer lets in from the host.
 ENV PATH=/opt/het_bids/bin:/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin \
     PYTHONPATH="" \
     PYTHONNOUSERSITE=1 \
     XDG_DATA_HOME=/opt/het_bids/share \
     NIPYPE_NO_ET=1 \
     NO_ET=1 \
+    ORT_DISABLE_TELEMETRY=1 \
     LANG=C.UTF-8
 
 FROM python AS build

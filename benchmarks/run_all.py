@@ -48,12 +48,8 @@ def main() -> None:
         print(f"{name}: {path}", flush=True)
         with path.open("w") as output:
             command = [sys.executable, "-u", Path(__file__).with_name(script), *words]
-            options = {
-                "stdout": output,
-                "stderr": subprocess.STDOUT,
-                "env": os.environ | ONE_THREAD,
-            }
-            failed += [name] if subprocess.run(command, check=False, **options).returncode else []
+            if subprocess.call(command, stdout=output, stderr=output, env=os.environ | ONE_THREAD):
+                failed.append(name)
     sys.exit(f"These failed: {', '.join(failed)}" if failed else 0)
 
 

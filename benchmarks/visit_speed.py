@@ -117,11 +117,9 @@ def main() -> None:
         rows["SAMSEG"] = cost(args.samseg, *options, quiet=True)
         rows |= mrtrix(args.work) | {"ANTs per volume": ants_per_volume(args.work)}
     table = pd.DataFrame(rows).T
-    cpu_s = table["CPU s"]
-    gains = {
-        name: cpu_s.reindex(peers).sum(skipna=False) / cpu_s[name] for name, peers in PEERS.items()
-    }
-    print(table.assign(**{"times less CPU": pd.Series(gains)}).round(2).to_string(na_rep=""))
+    peers_s = {name: table["CPU s"].reindex(PEERS[name]).sum(skipna=False) for name in PEERS}
+    table["peers over ours"] = pd.Series(peers_s) / table["CPU s"]
+    print(table.round(2).to_string(na_rep=""))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,9 @@ STANDARD_IDS = {
     "participant_labels": "SubjectLabel",
     "session_labels": "SessionLabel",
 }
+TYPES = dict.fromkeys(("bids_dir", "FILE", "DIR"), "File")
+TYPES |= dict.fromkeys(("N", "B", "P", "MONTHS"), "Number")
+# The name and path of each, and whether only the group level writes it.
 OUTPUTS = {
     "description": ("Description of the derivative dataset", "dataset_description.json", False),
     "scores": ("HET scores", "group/het.tsv", True),
@@ -28,11 +31,7 @@ OUTPUTS = {
 
 def described_input(action: argparse.Action) -> dict:
     name = STANDARD_IDS.get(action.dest, action.dest)
-    is_file = action.metavar in ("FILE", "DIR") or action.dest == "bids_dir"
-    is_number = action.metavar in ("N", "B", "P", "MONTHS")
-    kind = (
-        "Flag" if action.nargs == 0 else "File" if is_file else "Number" if is_number else "String"
-    )
+    kind = "Flag" if action.nargs == 0 else TYPES.get(action.metavar or action.dest, "String")
     choices = bids_app.LEVELS if action.dest == "level" else action.choices
     entry = {
         "id": name,
@@ -69,9 +68,9 @@ def descriptor() -> dict:
                 "id": key,
                 "name": name,
                 "path-template": f"[OutputLocation]/{path}",
-                "optional": maybe,
+                "optional": of_group,
             }
-            for key, (name, path, maybe) in OUTPUTS.items()
+            for key, (name, path, of_group) in OUTPUTS.items()
         ],
         "suggested-resources": {"cpu-cores": 1, "ram": 4},
         "custom": {"BIDSApplicationVersion": "2.0"},

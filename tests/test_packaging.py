@@ -60,7 +60,7 @@ def test_without_a_home_caches_go_to_the_output(tmp_path, monkeypatch):
     assert "NUMBA_CACHE_DIR" not in os.environ
     os.environ["HOME"] = str(tmp_path / "absent")
     prepare_process(tmp_path / "out")
-    for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR", "XDG_CACHE_HOME"):
+    for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR", "XDG_CACHE_HOME", "TMPDIR"):
         assert Path(os.environ[name]).is_relative_to(tmp_path / "out")
 
 

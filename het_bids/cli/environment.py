@@ -20,15 +20,16 @@ _THREAD_VARIABLES = (
 def prepare_process(out_dir: Path) -> None:
     """Limit threads, and keep caches under `out_dir` if the install or the home is read-only.
 
-    A container's home does not outlast the job, so each job would compile our kernels again.
+    A container's home does not outlast the job, so each job would compile our kernels again. Its
+    /tmp is tiny or read-only.
     """
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     if all(os.access(place, os.W_OK) for place in (os.path.expanduser("~"), __file__)):  # noqa: PTH111
         return
     from llvmlite.binding import get_host_cpu_name
 
-    caches = out_dir / ".cache"
-    os.environ["XDG_CACHE_HOME"] = str(caches)
+    (caches := out_dir / ".cache").mkdir(parents=True, exist_ok=True)
+    os.environ["XDG_CACHE_HOME"] = os.environ["TMPDIR"] = str(caches)
     os.environ.setdefault("MPLCONFIGDIR", str(caches / "matplotlib"))
     # Jobs on unlike nodes could otherwise overwrite each other's machine code.
     os.environ.setdefault("NUMBA_CACHE_DIR", str(caches / f"numba-{get_host_cpu_name()}"))

@@ -6,6 +6,7 @@ it fails its own visit alone.
 
 import json
 import logging
+import os
 import subprocess
 import sysconfig
 from collections.abc import Sequence
@@ -41,7 +42,8 @@ def check_dataset(bids_dir: Path, needs_description: bool) -> None:
 def validator_errors(dataset: Path) -> list[dict[str, str]]:
     """The BIDS validator's errors, each with a `code` and usually a `location`."""
     command = Path(sysconfig.get_path("scripts"), "bids-validator-deno")
-    done = subprocess.run([command, dataset, "--format", "json"], capture_output=True, check=False)
+    offline = os.environ | {"DENO_NO_UPDATE_CHECK": "1"}
+    done = subprocess.run([command, dataset, "--format=json"], capture_output=True, env=offline)
     try:
         issues = json.loads(done.stdout)["issues"]["issues"]
     except ValueError:

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -73,3 +75,12 @@ def test_changed_weights_are_refused(tmp_path):
     (folder / "level-1mm.onnx").write_bytes(b"cut short")
     with pytest.raises(InputError, match="damaged or changed"):
         Segmenter.open(folder)
+
+
+def test_the_runtime_keeps_no_telemetry(tmp_path):
+    """With it on, a device ID and a queue of events appear in the home."""
+    script = (
+        "from het_bids.anatomy.pipeline import Patchwork, Segmenter; Patchwork(Segmenter.open())"
+    )
+    subprocess.run([sys.executable, "-c", script], env={"HOME": tmp_path}, check=True)
+    assert not list(tmp_path.rglob("*onnxruntime*"))

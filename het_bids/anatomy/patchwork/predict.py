@@ -4,11 +4,11 @@ Patches lie on fixed lattices and are added up in a fixed order, so the result i
 every run and for any number of threads.
 """
 
+import os
 from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
-import onnxruntime
 
 from het_bids.anatomy.patchwork.classes import BACKGROUND, CLASS_INDEX, CLASSES
 from het_bids.anatomy.patchwork.pyramid import (
@@ -40,6 +40,10 @@ class Patchwork:
     """Class probabilities (classes, x, y, z) of normalised, upright 1 mm images."""
 
     def __init__(self, segmenter: Segmenter, n_threads: int = 1) -> None:
+        # It reports to its maker by default, and reads this once, when it is imported.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # patches run side by side instead
         self.n_threads = n_threads
