@@ -1,5 +1,6 @@
 """One visit's nipype workflow, run under a lock in its own scratch folder."""
 
+import getpass
 import os
 import shutil
 import tempfile
@@ -48,6 +49,8 @@ def _claimed(job: VisitJob) -> Iterator[None]:
 
 def _workflow(job: VisitJob, stages: list[str]) -> Any:
     os.environ["NIPYPE_NO_ET"] = os.environ["NO_ET"] = "1"  # its version check uses the network
+    if job.settings.plugin["plugin"].startswith("SLURM"):
+        os.environ.setdefault("LOGNAME", getpass.getuser())  # nipype needs it; only logins set it
     from nipype import Function, Node, Workflow, logging
 
     logging.getLogger("nipype.workflow").setLevel("CRITICAL")
