@@ -1,20 +1,19 @@
-"""Dice against manual labels, rescan differences and cost, beside atlas transfer and SAMSEG.
+"""Dice against manual labels, and rescan differences, beside atlas transfer and SAMSEG.
 
 python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR [--train fine-tuned|hierarchy|single-level]
-python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --peers ID ... [--samseg RUN_SAMSEG]
+python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --peers ID ... --samseg RUN_SAMSEG
 python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --cortex
 """
 
 import argparse
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from anatomy_study import add_scan, labels_path, participant, volumes_ml
-from cost import PROGRAMS, cost
+from cost import PROGRAMS, cost, cost_of_call
 
 from het_bids.anatomy.agreement import dice
 from het_bids.files.images import read_labels, read_volume, write_image
@@ -30,24 +29,20 @@ TRAININGS = {
 }
 
 
-def transfer_atlas(t1w_path: str, labels_out: str) -> None:
+def transfer_atlas(t1w_path: Path, labels_out: Path) -> None:
     """What a lab would script: ANTs's default SyN to the template, and its labels brought back."""
     import ants
 
     from het_bids.files.itk import to_ants
     from het_bids.regions.template import template_brain, template_labels
 
-    t1w = read_volume(Path(t1w_path))
+    t1w = read_volume(t1w_path)
     with tempfile.TemporaryDirectory() as folder:
         fixed = to_ants(t1w)
         found = ants.registration(fixed, to_ants(template_brain()), "SyN", outprefix=f"{folder}/")
         atlas = to_ants(template_labels())
         moved = ants.apply_transforms(fixed, atlas, found["fwdtransforms"], "nearestNeighbor")
-    write_image(Path(labels_out), t1w.with_data(moved.numpy().astype(int)))
-
-
-def run_atlas(t1w: Path, labels_out: Path) -> dict[str, float]:
-    return cost(sys.executable, __file__, "--transfer", t1w, labels_out)
+    write_image(labels_out, t1w.with_data(moved.numpy().astype(int)))
 
 
 def evaluate(references: Path, out: Path, **methods: Path) -> None:
@@ -66,24 +61,20 @@ def against_manual_labels(test: Path, work: Path, options: list[object]) -> None
     print("Mean difference between rescans, %:", percent.mean().round(2).to_dict())
 
 
-def against_peers(test: Path, work: Path, names: list[str], samseg: Path | None) -> None:
-    costs, methods = {}, {"ours": work / "timed", "atlas": work / "atlas"}
-    shutil.rmtree(work / "timed", ignore_errors=True)
+def against_peers(test: Path, work: Path, names: list[str], samseg: Path) -> None:
+    """The peers' labels are kept between runs. visit_speed.py has their cost."""
     (work / "references").mkdir(parents=True, exist_ok=True)
     for name in names:
         t1w = test / f"{name}_T1w.nii.gz"
         shutil.copyfile(test / f"{name}_labels.nii.gz", work / f"references/{name}_labels.nii.gz")
-        costs[name, "atlas"] = run_atlas(t1w, work / f"atlas/{name}_labels.nii.gz")
-        if samseg:
-            methods["samseg"] = work / "samseg"
-            costs[name, "samseg"] = cost(
-                samseg, "-i", t1w, "-o", work / "samseg" / name, "--threads", 1
-            )
+        if not (transferred := work / f"atlas/{name}_labels.nii.gz").exists():
+            cost_of_call(transfer_atlas, t1w, transferred)
+        if not (work / "samseg" / name / "seg.mgz").exists():
+            cost(samseg, "-i", t1w, "-o", work / "samseg" / name, "--threads", 1, quiet=True)
         add_scan(work / "bids", name, read_volume(t1w))
-        alone = ("--participant-label", name, "--nprocs", 1)
-        costs[name, "ours"] = participant(work / "bids", work / "timed", *alone)
+    participant(work / "bids", work / "ours", "--participant-label", *names)
+    methods = {name: work / name for name in ("ours", "samseg", "atlas")}
     evaluate(work / "references", work / "peers", **methods)
-    print(pd.DataFrame(costs).T.round(1))
 
 
 def against_freesurfer(data: Path, work: Path) -> None:
@@ -92,7 +83,7 @@ def against_freesurfer(data: Path, work: Path) -> None:
     print(participant(data / "bids-scans", out, "--participant-label", "aomic", "--nprocs", 1))
     ours = read_labels(labels_path(out, "aomic")).data
     write_image(work / "aomic_brain.nii.gz", t1w.with_data(t1w.data * (ours > 0) * (ours != 24)))
-    run_atlas(work / "aomic_brain.nii.gz", work / "aomic_atlas.nii.gz")
+    cost_of_call(transfer_atlas, work / "aomic_brain.nii.gz", work / "aomic_atlas.nii.gz")
     theirs = (
         read_labels(data / "freesurfer/sub-aomic/mri/aparc+aseg.mgz").resampled(t1w.grid, 0).data
     )
@@ -130,4 +121,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    transfer_atlas(*sys.argv[2:]) if sys.argv[1:2] == ["--transfer"] else main()
+    main()

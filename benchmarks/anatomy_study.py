@@ -6,7 +6,7 @@ import pandas as pd
 from cost import PROGRAMS, cost
 
 from het_bids.dataset.derivatives import BIDS_VERSION
-from het_bids.files.atomic import write_json
+from het_bids.files.atomic import read_json, write_json
 from het_bids.files.geometry import Image
 from het_bids.files.images import read_labels, write_image
 from het_bids.regions.table import REGIONS
@@ -41,4 +41,6 @@ def volumes_ml(out: Path) -> pd.DataFrame:
 
 def atrophy_of(out: Path, name: str) -> Atrophy:
     """From our own labels. Around a stripped brain, the blank takes up the lost room."""
-    return Atrophy(read_labels(labels_path(out, name)), fluid=(0, 15, 24))
+    path = labels_path(out, name)
+    is_stripped = read_json(path.with_suffix("").with_suffix(".json"))["SkullStripped"]
+    return Atrophy(read_labels(path), fluid=(0, 15, 24) if is_stripped else (15, 24))

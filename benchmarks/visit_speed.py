@@ -82,6 +82,7 @@ def _stage(work: Path, atlas_dir: Path, n_threads: int) -> None:
 def ours(t1w: Path, work: Path, atlas_dir: Path) -> dict[str, dict[str, float]]:
     run, dwi = paper_scan(work).run, work / "bids/sub-01/dwi"
     add_scan(work / "bids", "01", read_volume(t1w))
+    shutil.copyfile(t1w, work / "bids/sub-01/anat/sub-01_T1w.nii.gz")  # the peer's very bytes
     write_json(dwi / "sub-01_dwi.json", run.metadata)
     for path in run.paths:
         shutil.copyfile(path, dwi / f"sub-01_dwi{''.join(path.suffixes)}")

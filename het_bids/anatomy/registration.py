@@ -20,7 +20,8 @@ from het_bids.registration.sampling import blurred
 AFFINE_VOXEL_MM = 6
 SETTLING_BLUR_MM = 3
 N_SETTLING_STEPS = 40
-WARP_LEVELS = (Level(8, 30, 0.7), Level(4, 40, 0.7), Level(2, 30, 0.7))
+# A softer warp names no better, and differs more between two scans of one head.
+WARP_LEVELS = (Level(8, 30, 1.0), Level(4, 40, 1.0), Level(2, 30, 1.1))
 
 # Labels drawn as a picture, so that neither warp nor head size depends on a scanner's contrast.
 _SHADES = {"Background": 0, "CSF": 0, "Cerebral-White-Matter": 1, "Cerebellum-White-Matter": 1}

@@ -16,7 +16,9 @@ class Atrophy:
     def __init__(self, labels: Image, fluid: Sequence[int], voxel_mm: float = 2) -> None:
         occupied = labels.cropped(bounding_box(labels.data > 0))
         self.labels = labels.resampled(Grid.around(occupied.grid.corners_mm, voxel_mm, 6), order=0)
-        self.fluid = np.isin(self.labels.data, fluid)
+        # Mostly open cisterns: a sulcus is thinner than the field, so its banks would swell too.
+        is_fluid = np.isin(self.labels.data, fluid).astype(np.float32)
+        self.fluid = ndimage.uniform_filter(is_fluid) ** 4
 
     def displacement_mm(
         self, factors: Mapping[tuple[int, ...], float], n_iterations: int = 10
@@ -61,7 +63,7 @@ def _displacement(
             compressions[index] = max(compressions[index], 0.3)  # further, the warp folds
             source = moved * np.float32(compressions[index] - 1)
             room = fluid[box] * (1 - moved)
-            divergence[box] += source - room * np.clip(source.sum() / (room.sum() + 1), -0.5, 0.6)
+            divergence[box] += source - room * np.clip(source.sum() / (room.sum() + 1), -0.5, 0.4)
         displacement += step * (_field_with_divergence(divergence) - displacement)
     return displacement
 

@@ -69,6 +69,14 @@ def test_a_long_neck_in_an_oblique_scan_far_from_the_origin(head):
         assert total_ml(found, *labels) == pytest.approx(total_ml(anatomy, *labels), rel=0.05)
 
 
+def test_simulated_cerebellar_atrophy_spares_the_cortex_above(head):
+    labels = head[1].labels
+    factors = {PAIRED["Cerebellum-Cortex"]: 0.8, PAIRED["Cerebellum-White-Matter"]: 0.65}
+    field = Atrophy(labels, (15, 24)).displacement_mm(factors)
+    lingual = labels.with_data(np.isin(labels.data, (1013, 2013)).astype(np.float32))
+    assert warped(lingual, field, order=1).data.sum() == pytest.approx(lingual.data.sum(), rel=0.03)
+
+
 @pytest.fixture(scope="module")
 def shrunken(head):
     t1w, before = head
