@@ -16,12 +16,12 @@ from het_bids.training.tissues import CLASS_OF_TISSUE, TISSUE
 HEAD_GRID = Grid((180, 220, 200), affines.from_matvec(np.eye(3), [-90, -106, -116]))
 # Tissues that change together: how often, and the range of their volume factor.
 VOLUME_CHANGES = (
-    (("Putamen",), 0.5, (0.5, 1.15)),
+    (("Putamen",), 0.9, (0.42, 1.4)),
     (("Pallidum", "pallidum rim"), 0.3, (0.7, 1.3)),
-    (("pons",), 0.35, (0.5, 1.05)),
+    (("pons",), 0.45, (0.5, 1.15)),
     (("Brain-Stem",), 0.2, (0.6, 1.05)),
     (("Cerebellum-White-Matter",), 0.5, (0.5, 1.4)),
-    (("Cerebellum-Cortex",), 0.3, (0.55, 1.05)),
+    (("Cerebellum-Cortex",), 0.3, (0.55, 1.1)),
     (("Lateral-Ventricle", "plexus"), 0.25, (1.1, 2)),
 )
 
@@ -52,7 +52,7 @@ class Views:
             for names, chance, limits in VOLUME_CHANGES
             if rng.random() < chance
         }
-        atrophy_mm = self.atrophy.displacement_mm(factors, n_iterations=2)
+        atrophy_mm = self.atrophy.displacement_mm(factors, n_iterations=5)
         linear = random_linear_map(rng, (9, 5, 5), 0.055) * [rng.choice([-1, 1]), 1, 1]
         to_source = affines.from_matvec(linear, self.centre_mm + rng.normal(0, 3, 3))
         bends = [(30, rng.uniform(0, 3.5)), (10, rng.uniform(0, 1.0))]
@@ -77,7 +77,7 @@ def rescanned(
     t1w: np.ndarray, voxel_mm: np.ndarray, noise_sd: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Acquire a 1 mm image at `voxel_mm` with noise, and interpolate it back."""
-    blur, down, up = rng.uniform(0.25, 0.55), [], []
+    blur, down, up = rng.uniform(0.25, 0.7), [], []
     for size, step in zip(t1w.shape, voxel_mm, strict=True):
         # Even a 1 mm scan may have been interpolated before it reaches us.
         centres = np.arange(0, size, step) + rng.uniform(-0.5, 0.5) * (rng.random() < 0.5)

@@ -24,6 +24,7 @@ def save_segmenter(networks: nn.ModuleList, recipe: Recipe, folder: Path) -> Non
     description = {
         "FormatVersion": segmenter.FORMAT_VERSION,
         "VoxelSizes": recipe.voxel_sizes_mm,
+        "RefinesPutamen": recipe.voxel_sizes_mm[-1] == 1,
         "Classes": list(CLASSES),
         "SHA256": segmenter.weights_digest(folder, recipe.voxel_sizes_mm),
         "Recipe": asdict(recipe),

@@ -35,6 +35,8 @@ WARM_UP_STEPS = 40
 DECAY_SHARE = 0.6
 # Batches are small, so the last steps run with the statistics that prediction will use.
 FROZEN_NORM_SHARE = 0.15
+# Swells or shrinks each of a parent's outlines by about half a millimetre.
+PARENT_ODDS_SD = 0.6
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,9 @@ def _child(
     child = draw_child(parent, voxel_mm, rng)
     # A parent errs more on real scans than here: teach the child to trust the image.
     corner_mm = child.corner_mm - parent.corner_mm + rng.normal(0, 0.4 * voxel_mm, 3)
-    return child, cut_context(output, parent.voxel_mm, corner_mm, voxel_mm)
+    context = cut_context(output, parent.voxel_mm, corner_mm, voxel_mm)
+    context *= rng.lognormal(0, PARENT_ODDS_SD, (len(CLASSES), 1, 1, 1)).astype(np.float32)
+    return child, context / context.sum(axis=0)
 
 
 def _batch(arrays: list[np.ndarray], device: torch.device) -> torch.Tensor:

@@ -11,7 +11,7 @@ from het_bids.training.augment import Example
 ON_LABEL_SHARE = 0.8
 _ATTENTION = {
     "Background": 0,
-    "Putamen": 7,
+    "Putamen": 14,
     "Pallidum": 2,
     "Brain-Stem": 4,
     "Cerebellum-White-Matter": 2.5,

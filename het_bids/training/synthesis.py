@@ -14,6 +14,11 @@ from het_bids.training import augment
 from het_bids.training.tissues import CLASS_OF_TISSUE, TISSUE, TISSUES
 
 TEXTURE_VOXELS = 128
+MP2RAGE_SHARE = 0.12
+# A real putamen is darker than what surrounds it. Where a network often meets no edge, it learns
+# to draw the usual size, and so hides atrophy.
+VISIBLE_EDGE_SHARE = 0.93
+AROUND_PUTAMEN = [TISSUE[name] for name in ("capsule", "inner claustrum", "pallidum rim")]
 
 # Skull strips from tight to generous: each keeps these tissues too.
 STRIP_LAYERS = (("CSF",), ("near CSF",), ("far CSF",), ("dura", "sinus", "cord"))
@@ -34,10 +39,11 @@ class SyntheticHeads:
         _add_texture(
             t1w, tissues, textures, _texture_fields(), rng.integers(TEXTURE_VOXELS, size=3)
         )
-        noise_sd = contrast * rng.uniform(0.1, 0.5) ** 2
-        t1w = augment.rescanned(
-            augment.shaded(t1w, rng), augment.random_voxel_mm(rng), noise_sd, rng
-        )
+        noise_sd = contrast * rng.uniform(0.08, 0.42) ** 2
+        t1w = augment.shaded(t1w, rng)
+        if rng.random() < MP2RAGE_SHARE:
+            _fill_silence(t1w, tissues, rng)
+        t1w = augment.rescanned(t1w, augment.random_voxel_mm(rng), noise_sd, rng)
         class_of_tissue = CLASS_OF_TISSUE
         if rng.random() < 0.35:
             kept = CLASS_OF_TISSUE > CSF
@@ -52,6 +58,16 @@ class SyntheticHeads:
         return augment.Example(normalised(t1w, classes > CSF), classes)
 
 
+def _fill_silence(t1w: np.ndarray, tissues: np.ndarray, rng: np.random.Generator) -> None:
+    """MP2RAGE's UNI image is a ratio, which takes any value of its range where signal is absent."""
+    is_silent = tissues == TISSUE["Background"]
+    if rng.random() < 0.6:
+        is_silent |= tissues == TISSUE["bone"]
+    top = rng.uniform(1.1, 1.6)
+    np.minimum(t1w, top, out=t1w)
+    t1w[is_silent] = top * rng.random(is_silent.sum(), np.float32)
+
+
 def _random_appearance(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
     """Per tissue its brightness and texture strengths, and the grey-white contrast."""
     cortex = rng.uniform(0.45, 0.85)
@@ -59,6 +75,9 @@ def _random_appearance(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray
     shades = np.array([rng.uniform(*tissue.shade) for tissue in TISSUES.values()])
     if rng.random() < 0.15:  # mineral deposits of old age
         shades[[TISSUE["Pallidum"], TISSUE["pallidum rim"]]] -= rng.uniform(0, 0.3)
+    if rng.random() < VISIBLE_EDGE_SHARE:
+        least = shades[TISSUE["Putamen"]] + rng.uniform(0.2, 0.45, len(AROUND_PUTAMEN))
+        shades[AROUND_PUTAMEN] = np.maximum(shades[AROUND_PUTAMEN], np.minimum(least, 1.05))
     if rng.random() < 0.5:  # tissues that are split by rule must not always show the split
         shades[TISSUE["pons"]] = shades[TISSUE["Brain-Stem"]]
     brightness = np.interp(shades, [-2, -1, 0, 1, 4], [0, fluid, cortex, 1, 2.4])
@@ -76,9 +95,10 @@ def _texture_fields() -> np.ndarray:
     rng = np.random.default_rng(0)
     fields = [
         ndimage.gaussian_filter(rng.standard_normal((TEXTURE_VOXELS,) * 3), sigma, mode="wrap")
-        for sigma in (0.8, 3, 1.8)
+        for sigma in (0.8, 3, 8, 1.8)
     ]
-    grain, mottle, spots = (field / field.std() for field in fields)
+    grain, patches, drift, spots = (field / field.std() for field in fields)
+    mottle = (patches + drift) / np.sqrt(2)
     return np.stack([grain, mottle, np.clip(spots - 2, 0, 0.6)], -1).astype(np.float32)
 
 

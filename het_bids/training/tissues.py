@@ -25,7 +25,7 @@ class Tissue:
 
 
 # The first tissues are the classes themselves, in their order. `grain` and `mottle` are the
-# largest SD of the texture at 1 mm and at 4 mm, in shades.
+# largest SD of the texture at 1 mm and at 4-10 mm, in shades.
 TISSUES = {
     "Background": Tissue("Background", (-2, -2), 0, 0),
     "CSF": Tissue("CSF", (-1.1, -0.65), 0.2, 0.25),
@@ -36,7 +36,7 @@ TISSUES = {
     "Cerebellum-Cortex": Tissue("Cerebellum-Cortex", (-0.15, 0.25), 0.4, 0.15),
     "Thalamus": Tissue("Thalamus", (0.25, 0.65), 0.08, 0.15),
     "Caudate": Tissue("Caudate", (0, 0.4)),
-    "Putamen": Tissue("Putamen", (0.15, 0.62), 0.12, 0.12),
+    "Putamen": Tissue("Putamen", (0.15, 0.65), 0.1, 0.14),
     "Pallidum": Tissue("Pallidum", (0.55, 1.05), 0.12, 0.14),
     "Hippocampus": Tissue("Hippocampus", (-0.1, 0.2), 0.2, 0.15),
     "Amygdala": Tissue("Amygdala", (-0.05, 0.25)),
@@ -49,7 +49,7 @@ TISSUES = {
     "claustrum": Tissue("Cerebral-White-Matter", (0.2, 0.85), 0.15, 0.2),
     "inner claustrum": Tissue("Cerebral-White-Matter", (0.25, 0.95), 0.15, 0.2),
     "capsule": Tissue("Cerebral-White-Matter", (0.6, 1)),
-    "basal forebrain": Tissue("Cerebral-White-Matter", (0, 0.85), 0.12, 0.25),
+    "basal forebrain": Tissue("Cerebral-White-Matter", (0, 1), 0.12, 0.2),
     "commissure": Tissue("Cerebral-White-Matter", (0.6, 1.15), 0.1, 0.25),
     "lesion": Tissue("Cerebral-White-Matter", (-0.2, 0.9), 0.1, 0.2),
     "thalamus rim": Tissue("Thalamus", (0.65, 0.95)),

@@ -23,7 +23,7 @@ from het_bids.training.tissues import tissues_of
 log = logging.getLogger(__name__)
 
 # Steps and learning rate.
-FROM_SCRATCH = (6500, 6e-3)
+FROM_SCRATCH = (13500, 6e-3)
 FINE_TUNING = (600, 1e-3)
 SINGLE_LEVEL = {"voxel_sizes_mm": (2,), "patches": (15,)}
 

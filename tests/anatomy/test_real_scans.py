@@ -84,12 +84,7 @@ def shrunken(head):
     return segment_t1w(warped(t1w, Atrophy(before.labels, (15, 24)).displacement_mm(factors)))
 
 
-UNDERESTIMATED = pytest.mark.xfail(
-    reason="the shipped weights show about 20%", raises=AssertionError, strict=True
-)
-
-
-@pytest.mark.parametrize("labels", [(PONS,), pytest.param(PAIRED["Putamen"], marks=UNDERESTIMATED)])
+@pytest.mark.parametrize("labels", [(PONS,), PAIRED["Putamen"]])
 def test_a_loss_of_30_percent_is_measured(head, shrunken, labels):
     kept = total_ml(shrunken, *labels) / total_ml(head[1], *labels)
     assert kept == pytest.approx(0.7, abs=0.08)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
+from scipy import ndimage
 
 from het_bids.anatomy.patchwork.classes import BACKGROUND, CLASS_INDEX, CLASSES
 from het_bids.anatomy.patchwork.pyramid import (
@@ -20,6 +21,7 @@ from het_bids.anatomy.patchwork.pyramid import (
     overlap,
 )
 from het_bids.anatomy.patchwork.segmenter import Segmenter, network_path
+from het_bids.files.geometry import bounding_box
 from het_bids.files.separable import interpolate
 from het_bids.threads import batches, each
 
@@ -28,6 +30,8 @@ STRIDE_VOXELS = 24
 FOCUS = [
     CLASS_INDEX[name] for name in ("Putamen", "Pallidum", "Brain-Stem", "Cerebellum-White-Matter")
 ]
+PUTAMEN = CLASS_INDEX["Putamen"]
+REFINING_MARGIN_VOXELS = 14
 PROMISING_PROBABILITY = 0.3
 PATCHES_IN_FLIGHT = 32
 
@@ -47,6 +51,7 @@ class Patchwork:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # patches run side by side instead
         self.n_threads = n_threads
+        self.refines_putamen = segmenter.refines_putamen
         self.coarsest_mm = segmenter.voxel_sizes_mm[0]
         self.sessions = {
             voxel_mm: onnxruntime.InferenceSession(
@@ -67,10 +72,27 @@ class Patchwork:
             image = coarsened(t1w, voxel_mm)
             probabilities = self._level(image, voxel_mm, probabilities, parent_mm)
             parent_mm = voxel_mm
+        if self.refines_putamen:
+            self._refine_putamen(t1w, probabilities)
         if parent_mm == 1:
             return probabilities
         positions = [(np.arange(size) + 0.5) / parent_mm - 0.5 for size in t1w.shape]
         return interpolate(probabilities, positions)
+
+    def _refine_putamen(self, t1w: np.ndarray, probabilities: np.ndarray) -> None:
+        """The finest level again, in place, as its own parent. A coarser one hides atrophy."""
+        if not (found := probabilities[PUTAMEN] > 0.5).any():
+            return
+        box = bounding_box(found, REFINING_MARGIN_VOXELS)
+        before = probabilities[:, *box]
+        after = self._level(t1w[box], 1, np.stack([coarsened(one, 2) for one in before]), 2)
+        near = ndimage.maximum_filter(found[box], 7)
+        # The other classes keep their proportions, since a second look draws them no better.
+        shares, putamen = before[:, near], after[PUTAMEN, near]
+        shares[PUTAMEN] = 0
+        shares *= (1 - putamen) / shares.sum(axis=0)
+        shares[PUTAMEN] = putamen
+        before[:, near] = shares
 
     def _level(
         self,

@@ -24,6 +24,7 @@ class Segmenter:
     folder: Path
     voxel_sizes_mm: tuple[int, ...]
     name: str
+    refines_putamen: bool
 
     @classmethod
     def open(cls, folder: Path | None = None) -> Self:
@@ -44,7 +45,8 @@ class Segmenter:
         digest = weights_digest(folder, voxel_sizes_mm)
         if digest != description.get("SHA256"):
             raise InputError(f"The networks in {folder} are damaged or changed. Copy them again.")
-        return cls(folder, voxel_sizes_mm, f"patchwork-{digest[:8]}")
+        name = f"patchwork-{digest[:8]}"
+        return cls(folder, voxel_sizes_mm, name, description.get("RefinesPutamen", False))
 
 
 def weights_digest(folder: Path, voxel_sizes_mm: tuple[int, ...]) -> str:
