@@ -1,6 +1,6 @@
 """Dice against manual labels, and rescan differences, beside atlas transfer and SAMSEG.
 
-python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR [--train fine-tuned|hierarchy|single-level]
+python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR [--train fine-tuned|single-level]
 python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --peers ID ... --samseg RUN_SAMSEG
 python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --cortex
 """
@@ -21,12 +21,7 @@ from het_bids.regions.table import LEFT_CORTEX, RIGHT_CORTEX, gyral_names
 
 RESCANS = {"1003": "1023", "1005": "1025", "1018": "1038"}
 NUMBERING = ("--numbering", "neuromorphometrics")
-# The last two start from nothing and get the same number of patches, so that they compare.
-TRAININGS = {
-    "fine-tuned": (),
-    "hierarchy": ("--from-scratch", "--steps", 800),
-    "single-level": ("--single-level", "--steps", 800),
-}
+TRAININGS = {"fine-tuned": (), "single-level": ("--single-level", "--steps", 800)}
 
 
 def transfer_atlas(t1w_path: Path, labels_out: Path) -> None:
