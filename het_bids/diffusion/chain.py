@@ -114,7 +114,7 @@ def clean_run(
         noise_sd = _denoise(series.volumes[:, *box], mask[box], n_threads)
     if Step.GIBBS in steps:
         remove_ringing(series.volumes, mask, n_threads)
-    series, brain, mask = series.cropped(box), brain[box], mask[box]
+    series, brain, mask = series.cropped(box, n_threads), brain[box], mask[box]
     if Step.RICIAN in steps:
         remove_rician_bias(series.volumes, noise_sd, n_threads)
 

@@ -36,9 +36,12 @@ class Series:
         """Unit world vectors (n, 3) along which eddy currents and susceptibility displace."""
         return world_axes(self.affine, fsl_convention=False).T[list(self.phase_axes)]
 
-    def cropped(self, box: tuple[slice, ...]) -> Self:
+    def cropped(self, box: tuple[slice, ...], n_threads: int = 1) -> Self:
         affine = Image(self.volumes[0], self.affine).cropped(box).affine
-        return replace(self, volumes=self.volumes[:, *box].copy(), affine=affine)
+        inside = self.volumes[:, *box]
+        volumes = np.empty(inside.shape, np.float32)
+        each(lambda n: np.copyto(volumes[n], inside[n]), range(len(volumes)), n_threads)
+        return replace(self, volumes=volumes, affine=affine)
 
 
 def as_series(

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from het_bids.dataset.derivatives import STEMS
@@ -13,7 +12,7 @@ from het_bids.dataset.scans import DwiFiles
 from het_bids.diffusion.chain import Scan, Step, clean_run, merge_and_fit
 from het_bids.diffusion.eve import eve
 from het_bids.diffusion.medians import on_grid, pooled, regional_medians
-from het_bids.diffusion.parcellation import Parcellation, Placement, Target
+from het_bids.diffusion.parcellation import Parcellation, Placement
 from het_bids.diffusion.placement import place
 from het_bids.diffusion.quality import measure_quality, quality_flags
 from het_bids.diffusion.wmparc import wmparc
@@ -66,17 +65,19 @@ def process_dwi(
         steps = () if preprocessed else tuple(Step)
         # Popped, so that each uncropped series is freed once it has been cleaned.
         scans = [_fitted(groups.pop(0), steps, n_threads) for _ in range(len(groups))]
-        maps = [scan.maps(n_threads) for scan in scans]
         targets = [scan.target() for scan in scans]
-        measuring = [pool.submit(_measured, one, targets, maps, seed) for one in parcellations]
+        # The atlas takes longest, so it starts first, and the maps fill the cores that it leaves.
+        placing = [[pool.submit(place, one, to, seed) for to in targets] for one in parcellations]
+        maps = [pool.submit(scan.maps, n_threads).result() for scan in scans]
         writing = [
             pool.submit(_write_map, out_prefix, name, image, stored, provenance)
             for name, image in maps[0].items()
         ]
+        placements = [[future.result() for future in futures] for futures in placing]
+        measuring = [pool.map(regional_medians, placed, maps) for placed in placements]
         written = [path for future in writing for path in future.result()]
-        measures = [future.result() for future in measuring]
 
-    for placed, tables in measures:
+    for placed, tables in zip(placements, measuring, strict=True):
         quality = measure_quality(scans, placed)
         sidecar = {
             **provenance,
@@ -86,7 +87,7 @@ def process_dwi(
             "SeparateFits": len(scans),
             "UnusedRuns": [run.files.image.name for run in unused],
         }
-        table = pooled(tables, [len(scan.signals) for scan in scans])
+        table = pooled(list(tables), [len(scan.signals) for scan in scans])
         stem = f"{out_prefix}{STEMS[placed[0].name]}"
         written += [Path(stem + suffix) for suffix in (".nii.gz", ".tsv", ".json")]
         write_image(written[-3], on_grid(placed[0].layers[0], stored))
@@ -99,22 +100,12 @@ def _parcellations(own_labels: Path | None, atlas_dir: Path | None) -> list[Parc
     if not labels.data.any():
         raise InputError(f"{own_labels} has no labels. Check that the T1w shows a head.")
     atlases = [] if atlas_dir is None else [eve(atlas_dir)]
-    return [wmparc(labels, is_own=own_labels is not None), *atlases]
+    return [*atlases, wmparc(labels, is_own=own_labels is not None)]
 
 
 def _fitted(group: Sequence[Run], steps: Sequence[Step], n_threads: int) -> Scan:
     cleaned = [clean_run(run.series, str(run.files.image), steps, n_threads) for run in group]
     return merge_and_fit(cleaned, n_threads)
-
-
-def _measured(
-    parcellation: Parcellation,
-    targets: Sequence[Target],
-    maps: Sequence[Mapping[str, Image]],
-    seed: int,
-) -> tuple[list[Placement], list[pd.DataFrame]]:
-    placed = [place(parcellation, target, seed) for target in targets]
-    return placed, [regional_medians(*pair) for pair in zip(placed, maps, strict=True)]
 
 
 def _write_map(
