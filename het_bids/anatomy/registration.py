@@ -8,18 +8,17 @@ import ants
 import numpy as np
 from ants.internal import get_pointer_string
 from nibabel import affines
-from scipy import ndimage
 
 from het_bids.anatomy.patchwork.classes import CLASSES, classes_of
 from het_bids.files.geometry import Grid, Image
 from het_bids.files.itk import read_affine, to_ants
 from het_bids.regions.template import template_brain, template_labels
+from het_bids.registration.affine import settled
 from het_bids.registration.deformation import Deformation, Level, register
 from het_bids.registration.sampling import blurred
 
 AFFINE_VOXEL_MM = 6
 SETTLING_BLUR_MM = 3
-N_SETTLING_STEPS = 40
 # A softer warp names no better, and differs more between two scans of one head.
 WARP_LEVELS = (Level(8, 30, 1.0), Level(4, 40, 1.0), Level(2, 30, 1.1))
 
@@ -67,32 +66,11 @@ def _affine_to_template(brain: Image) -> tuple[np.ndarray, float]:
         # ANTs takes the pointers to be of its working precision, unchecked.
         arguments = f"-d 3 --float 1 -z 1 -r [{pair},1] {' '.join(stages)}".split()
         ants.registration([*arguments, "-o", f"{folder}/"], None)
-        to_template = _settled(read_affine(f"{folder}/0GenericAffine.mat"), brain)
+        rough = read_affine(f"{folder}/0GenericAffine.mat")
     template = _small_template()
+    to_template = settled(rough, *(blurred(one, SETTLING_BLUR_MM) for one in (brain, template)))
     moved = Image(template.data, np.linalg.inv(to_template) @ template.affine).resampled(brain.grid)
     return to_template, float(np.corrcoef(moved.data.ravel(), brain.data.ravel())[0, 1])
-
-
-def _settled(to_template: np.ndarray, brain: Image) -> np.ndarray:
-    """The nearby optimum of the correlation, by Gauss-Newton steps.
-
-    ANTs ends up circling it, wherever rounding leaves it, and that can rename part of a gyrus.
-    """
-    template, own = blurred(_small_template(), SETTLING_BLUR_MM), blurred(brain, SETTLING_BLUR_MM)
-    inside = ndimage.binary_dilation(own.data > 0.1)
-    points_mm = affines.apply_affine(own.affine, np.argwhere(inside))
-    terms = np.column_stack([points_mm - points_mm.mean(axis=0), np.ones(len(points_mm))])
-    voxels = affines.apply_affine(np.linalg.inv(template.affine) @ to_template, points_mm)
-    picture = template.data / template.data.max()
-    layers = [picture, *np.gradient(picture)]
-    for _ in range(N_SETTLING_STEPS):
-        seen, *slopes = (ndimage.map_coordinates(layer, voxels.T, order=1) for layer in layers)
-        design = np.column_stack([*(slope[:, None] * terms for slope in slopes), terms[:, 3], seen])
-        *step, _, gain = np.linalg.lstsq(design, own.data[inside])[0]
-        voxels += 0.7 * terms @ np.reshape(step, (3, 4)).T / gain
-    homogeneous = np.column_stack([points_mm, terms[:, 3]])
-    to_voxels = np.linalg.lstsq(homogeneous, voxels)[0].T
-    return template.affine @ np.vstack([to_voxels, [0, 0, 0, 1]])
 
 
 def _upright(image: Image, voxel_mm: float) -> Image:

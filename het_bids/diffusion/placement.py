@@ -11,6 +11,7 @@ from het_bids.diffusion.parcellation import Parcellation, Placement, Target
 from het_bids.diffusion.voting import majority
 from het_bids.files.geometry import Grid, Image
 from het_bids.files.itk import read_affine, to_ants
+from het_bids.registration.affine import settled
 from het_bids.registration.deformation import Deformation, Level, coarsened, register
 from het_bids.registration.sampling import linear, transformed, voxel_points
 
@@ -60,6 +61,7 @@ def linear_match(target: Target, parcellation: Parcellation, seed: int) -> np.nd
         for image in (target.anatomy, parcellation.anatomy)
     )
     field = Image(np.ones(target.field.shape, np.uint8), target.field.affine)
+    seen = field.resampled(fixed.grid, order=0)
     # To ANTs, 0 asks for a seed from the clock. Its strict mode admits only its slowest presets.
     ants.config.set_ants_deterministic(False, seed % (2**31 - 1) + 1)
     path = None
@@ -71,14 +73,15 @@ def linear_match(target: Target, parcellation: Parcellation, seed: int) -> np.nd
                 kind,
                 initial_transform=path,
                 outprefix=f"{folder}/{kind}",
-                mask=to_ants(field.resampled(fixed.grid, order=0)),
+                mask=to_ants(seen),
                 aff_metric="GC",
                 aff_iterations=(60,),
                 aff_shrink_factors=(1,),
                 aff_smoothing_sigmas=(0,),
                 aff_random_sampling_rate=0.25,
             )["fwdtransforms"]
-        return read_affine(str(path))
+        matrix = read_affine(str(path))
+    return settled(matrix, fixed, moving, seen.data > 0, is_rigid=parcellation.is_own)
 
 
 def _levels(target: Target, is_own: bool) -> list[Level]:

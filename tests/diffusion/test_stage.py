@@ -133,3 +133,5 @@ def test_storing_a_real_scan_another_way_moves_no_fa(real_run, shared_data, anat
     )
     np.testing.assert_allclose(first.fa_median, second.fa_median, atol=0.01)
     assert first.fa_median[list(table.EVE_PAIRS["Splenium-Corpus-Callosum"])].min() > 0.45
+    first, second = (pd.read_csv(tmp_path / f"{n}_seg-wmparc_dseg.tsv", sep="\t") for n in "ab")
+    np.testing.assert_allclose(first.fa_median, second.fa_median, atol=0.01)
