@@ -68,7 +68,8 @@ def _affine_to_template(brain: Image) -> tuple[np.ndarray, float]:
         ants.registration([*arguments, "-o", f"{folder}/"], None)
         rough = read_affine(f"{folder}/0GenericAffine.mat")
     template = _small_template()
-    to_template = settled(rough, *(blurred(one, SETTLING_BLUR_MM) for one in (brain, template)))
+    smooth_brain, smooth_template = (blurred(one, SETTLING_BLUR_MM) for one in (brain, template))
+    to_template = settled(rough, smooth_brain, smooth_template)
     moved = Image(template.data, np.linalg.inv(to_template) @ template.affine).resampled(brain.grid)
     return to_template, float(np.corrcoef(moved.data.ravel(), brain.data.ravel())[0, 1])
 
