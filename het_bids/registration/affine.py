@@ -37,7 +37,7 @@ def settled(
             np.vstack([changes, points[3], value]).T, fixed.data[inside]
         )[0]
         to_moving = to_moving @ linalg.expm(np.tensordot(step, generators, 1) * STEP_SHARE / gain)
-    return to_moving
+    return np.vstack([to_moving[:3], [0, 0, 0, 1]])  # exactly, which resampling insists on
 
 
 def _generators(is_rigid: bool) -> np.ndarray:
