@@ -47,7 +47,7 @@ def evaluate(references: Path, out: Path, **methods: Path) -> None:
 
 def against_manual_labels(test: Path, work: Path, options: list[object]) -> None:
     for path in sorted(test.glob("*_T1w.nii.gz")):
-        add_scan(work / "bids", path.name.split("_")[0], read_volume(path))
+        add_scan(work / "bids", path.name.split("_")[0], path)
     participant(work / "bids", work / "ours", *options)
     evaluate(test, work / "evaluation", ours=work / "ours")
     volumes = volumes_ml(work / "ours")[["Putamen", "Brain-Stem", "Cerebellum", "Pons"]]
@@ -66,7 +66,7 @@ def against_peers(test: Path, work: Path, names: list[str], samseg: Path) -> Non
             cost_of_call(transfer_atlas, t1w, transferred)
         if not (work / "samseg" / name / "seg.mgz").exists():
             cost(samseg, "-i", t1w, "-o", work / "samseg" / name, "--threads", 1, quiet=True)
-        add_scan(work / "bids", name, read_volume(t1w))
+        add_scan(work / "bids", name, t1w)
     participant(work / "bids", work / "ours", "--participant-label", *names)
     methods = {name: work / name for name in ("ours", "samseg", "atlas")}
     evaluate(work / "references", work / "peers", **methods)

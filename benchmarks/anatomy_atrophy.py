@@ -39,7 +39,7 @@ CASES = [
 
 
 def recovery(data: Path, work: Path) -> None:
-    scans = {name: read_volume(data / f"manual-labels/test/{name}_T1w.nii.gz") for name, _ in CASES}
+    scans = {name: data / f"manual-labels/test/{name}_T1w.nii.gz" for name, _ in CASES}
     for name, t1w in scans.items():
         add_scan(work / "bids", name, t1w)
     participant(work / "bids", work / "ours")
@@ -48,7 +48,7 @@ def recovery(data: Path, work: Path) -> None:
         groups = PARTS if loss == "pons" else STRUCTURES
         factors = {(PONS,): 0.7} if loss == "pons" else dict.fromkeys(groups.values(), 1 - loss)
         field = atrophy_of(work / "ours", name).displacement_mm(factors)
-        add_scan(work / "shrunk", name, warped(scans[name], field))
+        add_scan(work / "shrunk", name, warped(read_volume(scans[name]), field))
         labels = read_labels(labels_path(work / "ours", name))
         for region, numbers in groups.items():
             mask = labels.with_data(np.isin(labels.data, numbers).astype(np.float32))
@@ -77,8 +77,7 @@ def weights(data: Path, work: Path) -> None:
             field = atrophy_of(work / "older", name).displacement_mm(factors)
             add_scan(work / "msa", name, warped(read_volume(source / path), field))
         else:
-            (work / "msa" / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source / path, work / "msa" / path)
+            add_scan(work / "msa", name, source / path)
             shutil.copytree(work / "older" / person, work / "msa-out" / person, dirs_exist_ok=True)
     write_tsv(work / "msa" / "participants.tsv", people)
     participant(work / "msa", work / "msa-out")

@@ -1,5 +1,6 @@
 """Runs `het-bids participant` on a set of T1w images, and reads the volumes back."""
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -13,11 +14,16 @@ from het_bids.regions.table import REGIONS
 from het_bids.simulate.atrophy import Atrophy
 
 
-def add_scan(bids: Path, name: str, t1w: Image) -> None:
+def add_scan(bids: Path, name: str, t1w: Image | Path) -> None:
     write_json(
         bids / "dataset_description.json", {"Name": "benchmark", "BIDSVersion": BIDS_VERSION}
     )
-    write_image(bids / f"sub-{name}" / "anat" / f"sub-{name}_T1w.nii.gz", t1w)
+    path = bids / f"sub-{name}" / "anat" / f"sub-{name}_T1w.nii.gz"
+    if isinstance(t1w, Image):
+        write_image(path, t1w)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(t1w, path)
 
 
 def participant(bids: Path, out: Path, *options: object) -> dict[str, float]:

@@ -68,7 +68,7 @@ def main() -> None:
     first = round(apply_affine(np.linalg.inv(GRID.affine), run.grid.affine[:3, 3])[2])
     in_brain = run.brain.any(axis=(1, 2))
     dark = study.artefacts.slice_gains[:, first : first + len(in_brain)][:, in_brain] < 1
-    flagged = run.dropped[:, in_brain]
+    flagged = run.dropped.all(axis=(2, 3))[:, in_brain]
     print(f"Dark slices found: {(dark & flagged).sum()} of {dark.sum()}", end="; ")
     print(f"good slices excluded: {(flagged & ~dark).sum()} of {(~dark).sum()}")
 

@@ -12,15 +12,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from anatomy_study import add_scan
+from anatomy_study import add_scan, participant
 from cost import PROGRAMS, cost, cost_of_call
+from report_speed import PAPER_SIZES
 
 from het_bids.files.images import read_volume
 from het_bids.simulate.clinic import with_clinic
 from het_bids.simulate.cohort import CohortDesign, simulate_cohort
 from het_bids.workflow.group_estimator import HetEstimator
 
-PAPER_SIZES = np.array([17, 15, 12, 15])
 SEED = 77
 
 
@@ -71,10 +71,6 @@ def group_costs(data: Path, work: Path, times: int) -> dict[str, dict[str, float
     }
 
 
-def participant_cost(bids: Path, out: Path, *options: object) -> dict[str, float]:
-    return cost(PROGRAMS / "het-bids", bids, out, "participant", "--nprocs=1", *options)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -87,14 +83,14 @@ def main() -> None:
 
     for state in ("cold", "warm"):
         out = work / f"philips-{state}"
-        rows["participant, DWI alone", state] = participant_cost(
-            scans, out, "--participant-label", "philips"
+        rows["participant, DWI alone", state] = participant(
+            scans, out, "--participant-label", "philips", "--nprocs=1"
         )
     head = read_volume(next(scans.glob("sub-aomic/*/anat/*_T1w.nii.gz")))
     for voxel_mm in (1, 0.46):
         add_scan(bids := work / f"head-{voxel_mm}", "1", head.respaced(voxel_mm))
-        rows["participant, T1w", f"{voxel_mm} mm"] = participant_cost(
-            bids, bids / "derivatives/out"
+        rows["participant, T1w", f"{voxel_mm} mm"] = participant(
+            bids, bids / "derivatives/out", "--nprocs=1"
         )
     for times in (1, 10):
         for name, measured in group_costs(args.data, work / f"times-{times}", times).items():

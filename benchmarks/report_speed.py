@@ -13,6 +13,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from het_bids.files.user_table import read_user_table
 from het_bids.simulate.clinic import with_clinic
 from het_bids.simulate.cohort import CohortDesign, simulate_cohort
@@ -21,11 +23,11 @@ from het_bids.workflow.group_inputs import table_inputs
 from het_bids.workflow.group_settings import GroupSettings, TableSettings
 from het_bids.workflow.report_origin import Origin
 
-PAPER_SIZES = (17, 15, 12, 15)
+PAPER_SIZES = np.array([17, 15, 12, 15])
 
 
 def measure(n_people: int, n_seeds: int, folder: Path) -> str:
-    design = CohortDesign(*(round(size * n_people / sum(PAPER_SIZES)) for size in PAPER_SIZES))
+    design = CohortDesign(*np.rint(PAPER_SIZES * n_people / PAPER_SIZES.sum()).astype(int))
     folder.mkdir(parents=True, exist_ok=True)
     with_clinic(simulate_cohort(design, 1), 1).to_csv(folder / "cohort.csv", index=False)
     settings, tables = GroupSettings(cv_seeds=n_seeds), [read_user_table(folder / "cohort.csv")]

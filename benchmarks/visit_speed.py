@@ -20,7 +20,7 @@ from diffusion_scan import BVALS, paper_scan
 
 from het_bids.diffusion.chain import clean_run, merge_and_fit
 from het_bids.files.atomic import write_json
-from het_bids.files.images import read_series, read_volume, write_image
+from het_bids.files.images import read_series, write_image
 from het_bids.workflow.dwi import process_dwi
 from het_bids.workflow.dwi_runs import read_run
 
@@ -81,8 +81,7 @@ def _stage(work: Path, atlas_dir: Path, n_threads: int) -> None:
 
 def ours(t1w: Path, work: Path, atlas_dir: Path) -> dict[str, dict[str, float]]:
     run, dwi = paper_scan(work).run, work / "bids/sub-01/dwi"
-    add_scan(work / "bids", "01", read_volume(t1w))
-    shutil.copyfile(t1w, work / "bids/sub-01/anat/sub-01_T1w.nii.gz")  # the peer's very bytes
+    add_scan(work / "bids", "01", t1w)
     write_json(dwi / "sub-01_dwi.json", run.metadata)
     for path in run.paths:
         shutil.copyfile(path, dwi / f"sub-01_dwi{''.join(path.suffixes)}")

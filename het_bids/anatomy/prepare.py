@@ -24,7 +24,8 @@ def prepare(t1w: Image, network: Patchwork) -> Image:
     t1w = t1w.reoriented()
     # Standardised images have a negative background.
     floor = min(np.percentile(t1w.data[::4, ::4, ::4], 1), 0)
-    t1w = t1w.with_data(np.maximum(t1w.data - np.float32(floor), 0))
+    t1w = t1w.with_data(t1w.data - np.float32(floor))
+    np.maximum(t1w.data, 0, out=t1w.data)
     brain = _find_brain(t1w.respaced(network.coarsest_mm), network)
     head = _cropped_around(t1w, brain).respaced(1)
     small = head.respaced(BIAS_VOXEL_MM)

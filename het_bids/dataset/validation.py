@@ -19,6 +19,7 @@ from het_bids.errors import ExitCode, InputError
 log = logging.getLogger(__name__)
 
 MAX_COMPLAINTS_SHOWN = 5
+VALIDATOR_LIMIT_S = 600
 
 
 def check_dataset(bids_dir: Path, needs_description: bool) -> None:
@@ -39,13 +40,17 @@ def check_dataset(bids_dir: Path, needs_description: bool) -> None:
         )
 
 
-def validator_errors(dataset: Path) -> list[dict[str, str]]:
+def validator_errors(dataset: Path, limit_s: float = VALIDATOR_LIMIT_S) -> list[dict[str, str]]:
     """The BIDS validator's errors, each with a `code` and usually a `location`."""
     command = Path(sysconfig.get_path("scripts"), "bids-validator-deno")
     offline = os.environ | {"DENO_NO_UPDATE_CHECK": "1"}
-    done = subprocess.run([command, dataset, "--format=json"], capture_output=True, env=offline)
     try:
+        done = subprocess.run(
+            [command, dataset, "--format=json"], capture_output=True, env=offline, timeout=limit_s
+        )
         issues = json.loads(done.stdout)["issues"]["issues"]
+    except subprocess.TimeoutExpired:
+        return [{"code": f"VALIDATOR_FAILED (stopped after {limit_s:g} s)"}]
     except ValueError:
         return [{"code": f"VALIDATOR_FAILED (exit {done.returncode})"}]
     return [issue for issue in issues if issue["severity"] == "error"]

@@ -36,7 +36,7 @@ class Step(Enum):
     GIBBS = "Gibbs ringing removal by subvoxel shifts"
     RICIAN = "Rician bias correction"
     MOTION = "motion and eddy-current correction against predicted images, with rotated gradients"
-    DROPOUT = "exclusion of slices with signal dropout"
+    DROPOUT = "exclusion of slices and patches with signal dropout"
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class CleanRun:
 class Scan:
     """Runs merged on the first one's cropped grid.
 
-    `signals` is (volume, voxel of `runs[0].mask`), NaN where a slice dropped out or left the field.
+    `signals` is (volume, voxel of `runs[0].mask`), NaN where it dropped out or left the field.
     """
 
     runs: Sequence[CleanRun]
@@ -120,7 +120,7 @@ def clean_run(
 
     centre_mm = apply_affine(series.affine, np.argwhere(brain).mean(axis=0))
     series = replace(series, affine=from_matvec(np.eye(3), -centre_mm) @ series.affine)
-    poses, dropped = [Pose()] * len(series.volumes), np.zeros(series.volumes.shape[:2], bool)
+    poses, dropped = [Pose()] * len(series.volumes), np.zeros(series.volumes.shape, bool)
     if Step.MOTION in steps:
         poses, dropped = estimate_motion(
             series, brain, mask, repair=Step.DROPOUT in steps, n_threads=n_threads
@@ -201,7 +201,8 @@ def _resampled(
         voxels = sampling.transformed(points, np.linalg.inv(run.series.affine) @ matrix)
         # Signal that eddy currents spread over more voxels is fainter in each.
         values = sampling.cubic(volume, voxels) * np.float32(gain * np.linalg.det(matrix))
-        in_dropout = run.dropped[number].take(np.rint(voxels[0]).astype(int), mode="clip")
+        nearest = np.ravel_multi_index(tuple(np.rint(voxels).astype(int)), volume.shape, "clip")
+        in_dropout = run.dropped[number].take(nearest)
         values[in_dropout | ~sampling.within(voxels, volume.shape)] = np.nan
         return values
 

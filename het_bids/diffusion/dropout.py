@@ -1,9 +1,10 @@
-"""Slices that lost signal because the head moved while they were being weighted."""
+"""Slices, or parts of them, that lost signal because they moved while being weighted."""
 
 import numpy as np
 from scipy.stats import median_abs_deviation
 
 from het_bids.diffusion.prediction import leave_one_out
+from het_bids.diffusion.pulsation import Cells
 from het_bids.diffusion.series import Series
 from het_bids.registration.sampling import linear, transformed, voxel_points, within
 from het_bids.threads import batches, each
@@ -12,16 +13,18 @@ MIN_LOSS = 0.1
 MIN_LOSS_IN_SD = 4.0
 MIN_SLICE_AREA_MM2 = 300
 MIN_VOLUMES = 3
+# A slice that is mostly dark patches has probably dropped out as a whole.
+MAX_PATCHED_SHARE = 0.7
 
 
 def repair_dropout(
     series: Series, mask: np.ndarray, to_acquired: np.ndarray, n_threads: int = 1
 ) -> np.ndarray:
-    """Replace slices darker than predicted by the prediction, and return which (volume, slice).
+    """Replace slices and patches darker than predicted by the prediction, and return their mask.
 
     `to_acquired` (volume, 4, 4) takes voxels of the reference, and of `mask`, to each volume's.
     """
-    dropped = np.zeros(series.volumes.shape[:2], bool)
+    dropped = np.zeros(series.volumes.shape, bool)
     for shell in series.scheme.shells:
         if len(shell) >= MIN_VOLUMES:
             dropped[shell] = _repair_shell(series, shell, mask, to_acquired[shell], n_threads)
@@ -31,8 +34,7 @@ def repair_dropout(
 def _repair_shell(
     series: Series, shell: np.ndarray, mask: np.ndarray, to_acquired: np.ndarray, n_threads: int
 ) -> np.ndarray:
-    points = voxel_points(mask)
-    slice_starts = np.searchsorted(points[0], np.arange(1, len(mask)))
+    points, cells = voxel_points(mask), Cells(series.grid)
     min_voxels = MIN_SLICE_AREA_MM2 / series.grid.voxel_sizes_mm[1:].prod()
     volumes, members = [series.volumes[number] for number in shell], range(len(shell))
 
@@ -44,22 +46,30 @@ def _repair_shell(
     parts = batches(points.shape[1], 20_000)
     predicted = np.hstack(each(lambda part: predictor @ signals[:, part], parts, n_threads))
 
-    def losses(n: int) -> np.ndarray:
-        """Moves the prediction to where volume `n` was acquired, and compares their slices."""
+    def losses(n: int) -> tuple[np.ndarray, np.ndarray]:
+        """Moves the prediction to where volume `n` was acquired, and compares slices and cells."""
         image = np.full(mask.shape, np.nan, np.float32)
         image[mask] = predicted[n]
         voxels = transformed(points, np.linalg.inv(to_acquired[n]))
         predicted[n] = np.where(within(voxels, mask.shape), linear(image, voxels), np.nan)
-        known = predicted[n] > 0
-        stacked = np.where(known, np.array([known, volumes[n][mask], predicted[n]], np.float32), 0)
-        sections = np.split(stacked, slice_starts, axis=1)
-        count, seen, expected = np.transpose([section.sum(axis=1) for section in sections])
-        return 1 - seen / np.where(count >= min_voxels, expected, np.nan)
+        image[mask] = predicted[n]
+        known = image > 0
+        compared = np.array([known, volumes[n] * known, np.fmax(image, 0)], np.float32)
+        count, seen, expected = compared.sum(axis=(2, 3))
+        return 1 - seen / np.where(count >= min_voxels, expected, np.nan), cells.losses(compared)
 
-    dropped = _outliers(np.array(each(losses, members, n_threads)), mask.sum(axis=(1, 2)))
-    for n in np.flatnonzero(dropped.any(axis=1)):
-        lost = dropped[n, points[0].astype(int)] & (predicted[n] > 0)
+    by_slice, by_cell = map(np.array, zip(*each(losses, members, n_threads), strict=True))
+    dropped = cells.dark_patches(by_cell, n_threads)
+    areas = mask.sum(axis=(1, 2))
+    dark_slices = _outliers(by_slice, areas)
+
+    def replace(n: int) -> None:
+        patched = np.count_nonzero(dropped[n] & mask, axis=(1, 2))
+        dropped[n, dark_slices[n] | (patched > MAX_PATCHED_SHARE * areas)] = True
+        lost = dropped[n][mask] & (predicted[n] > 0)
         volumes[n][tuple(points[:, lost].astype(int))] = predicted[n, lost]
+
+    each(replace, members, n_threads)
     return dropped
 
 

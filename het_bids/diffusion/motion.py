@@ -30,13 +30,13 @@ ANISOTROPY_SHARE = 0.5
 def estimate_motion(
     series: Series, brain: np.ndarray, mask: np.ndarray, *, repair: bool, n_threads: int = 1
 ) -> tuple[list[Pose], np.ndarray]:
-    """Each volume's pose relative to the first b0, and the slices (volume, slice) that dropped out.
+    """Each volume's pose relative to the first b0, and a mask of the voxels that dropped out.
 
-    With `repair`, those slices are replaced in `series`; without it none are looked for.
+    With `repair`, those voxels are replaced in `series`; without it none are looked for.
     `mask` is `brain` with a margin, and the world's origin must be near their middle.
     """
     poses = [Pose()] * len(series.volumes)
-    dropped = np.zeros(series.volumes.shape[:2], bool)
+    dropped = np.zeros(series.volumes.shape, bool)
     points = scattered_points(Image(mask, series.affine))
     poses = _align_shells(series, poses, points[:, ::4].copy(), COARSE_MM, n_threads)
     for _ in range(2):

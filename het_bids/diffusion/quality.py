@@ -13,7 +13,7 @@ from het_bids.registration.sampling import transformed, voxel_points
 LIMITS = {
     "MeanMotionMm": (0, 2, "the head moved {:.1f} mm between volumes on average (limit 2)"),
     "SignalToNoise": (5, np.inf, "the b0 signal-to-noise ratio is {:.1f} (limit 5)"),
-    "DropoutFraction": (0, 0.1, "{:.0%} of slices lost signal (limit 10%)"),
+    "DropoutFraction": (0, 0.1, "{:.0%} of measurements lost signal (limit 10%)"),
     "BrainCoverage": (0.6, 1, "only {:.0%} of the brain is in the field of view (limit 60%)"),
     "RegistrationCorrelation": (0.5, 1, "the labels fit the scan poorly (r = {:.2f}, limit 0.5)"),
     "MedianDiffusivity": (350, 1500, "median MD is {:.0f}e-6 mm2/s: check the b-values"),
@@ -24,7 +24,7 @@ def measure_quality(scans: Sequence[Scan], placements: Sequence[Placement]) -> d
     """JSON-ready measures over all of a visit's runs. What could not be measured is left out."""
     runs = [run for scan in scans for run in scan.runs]
     from_first, from_previous = (np.concatenate(mm) for mm in zip(*map(_motion, runs), strict=True))
-    dropped = np.concatenate([run.dropped[:, run.brain.any(axis=(1, 2))].ravel() for run in runs])
+    dropped = np.concatenate([volume[run.brain] for run in runs for volume in run.dropped])
     first = scans[0]
     measures = {
         "SignalToNoise": np.fmin.reduce([run.snr for run in runs]),

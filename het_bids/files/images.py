@@ -46,10 +46,12 @@ def read_series(path: Path) -> Image:
 def read_labels(path: Path) -> Image:
     """A 3D image of whole numbers, as int32."""
     image = read_volume(path)
-    labels = np.rint(image.data)
-    if np.abs(labels - image.data).max() > 0.05:
+    labels = np.rint(image.data, out=np.empty_like(image.data, np.int32), casting="unsafe")
+    # Slice by slice, to spare the memory of two more volumes.
+    sections = zip(labels.T, image.data.T, strict=True)
+    if any(np.abs(whole - stored).max() > 0.05 for whole, stored in sections):
         raise InputError(f"{path} holds fractions, not labels. Give a label image.")
-    return image.with_data(labels.astype(np.int32))
+    return image.with_data(labels)
 
 
 def read_grid(path: Path) -> Grid:

@@ -15,6 +15,7 @@ from het_bids.registration.sampling import linear, transformed, voxel_points
 from het_bids.simulate.dwi_tissue import Tissue, draw_tissue
 
 WHITE_MATTER_B0 = 1000.0
+BRAINSTEM_XY_MM = (0, -28)
 FINE = 2  # samples along each edge of a voxel
 
 
@@ -131,6 +132,19 @@ def acquire(
         gains = artefacts.slice_gains[number] * WHITE_MATTER_B0 / np.linalg.det(eddy)
         volumes[..., number] = along_axes(fine, receivers) * gains.astype(np.float32)
     return Image(volumes, grid.affine)
+
+
+def with_pulsation(scan: Image, bvals: np.ndarray, share: float, rng: np.random.Generator) -> Image:
+    """A noiseless scan with a dark patch about the brainstem in `share` of its weighted slices."""
+    data = scan.data.copy(order="K")
+    in_plane = np.indices((*scan.grid.shape[:2], 1))[..., 0].transpose(1, 2, 0)
+    offsets_mm = apply_affine(scan.affine, in_plane)[..., :2] - BRAINSTEM_XY_MM
+    is_hit = (rng.random(data.shape[2:]) < share) & (bvals > 0)
+    for section, number in np.argwhere(is_hit):
+        distances = (offsets_mm - rng.normal(0, 4, 2)) / rng.uniform([8, 10], [16, 28])
+        depth = rng.uniform(0.3, 0.95)
+        data[..., section, number] *= 1 - depth * np.exp(-0.5 * (distances**2).sum(axis=-1))
+    return scan.with_data(data)
 
 
 def with_noise(scan: Image, snr: float, rng: np.random.Generator) -> Image:

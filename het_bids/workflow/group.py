@@ -30,10 +30,13 @@ def run_group(
     out_dir: Path,
     measures: Measures,
     settings: GroupSettings,
-    saved: SavedModel | None = None,
+    saved: SavedModel | None,
     atlas_dir: Path | None = None,
 ) -> None:
-    """Score the measures, with diagnoses from the dataset's tables, and write `group/`."""
+    """Score the measures, with diagnoses from the dataset's tables, and write `group/`.
+
+    `saved` is what `prepare_group` returned.
+    """
     if not any(len(features) for features in measures.features.values()):
         raise InputError(f"{out_dir} holds no measured visit. Run the participant level first.")
     keys = [features.index.to_frame(index=False) for features in measures.features.values()]

@@ -16,8 +16,9 @@ def visit_overlays(bids_dir: Path, record: Record) -> Iterator[tuple[str, Overla
     for result in record.complete("anat"):
         if labels := _output(record, result, f"{VOLUMES_STEM}.nii.gz"):
             (source,) = read_json(labels.with_suffix("").with_suffix(".json"))["Sources"]
+            outlines = read_labels(labels)  # first, since reading them takes twice their size
             t1w = read_volume(bids_dir / source.removeprefix("bids:raw:"))
-            for name, jpeg in anatomy_strips(t1w, read_labels(labels)).items():
+            for name, jpeg in anatomy_strips(t1w, outlines).items():
                 yield name, Overlay("anat", name.capitalize(), jpeg)
     for number, result in enumerate(record.complete("dwi"), 1):
         if fa_path := _output(record, result, "_param-fa_dwimap.nii.gz"):

@@ -11,7 +11,9 @@ from het_bids.diffusion.parcellation import Placement
 from het_bids.diffusion.quality import measure_quality, quality_flags
 from het_bids.errors import InputError
 from het_bids.files.geometry import Image
-from het_bids.simulate.dwi import acquire, draw_artefacts, protocol, with_noise
+from het_bids.regions.table import BRAINSTEM_PARTS
+from het_bids.simulate.dwi import acquire, draw_artefacts, protocol, with_noise, with_pulsation
+from het_bids.simulate.dwi_phantom import true_labels
 
 BVALS, BVECS = protocol(3, {1000: 14, 2000: 16})
 
@@ -64,12 +66,31 @@ def test_dark_slices_are_found_and_do_not_bias_the_fit(shaken, ideal, grid, seri
     artefacts, scan, run = shaken
     first = round(apply_affine(np.linalg.inv(grid.affine), run.grid.affine[:3, 3])[2])
     large = np.flatnonzero(run.brain.sum(axis=(1, 2)) > 150)
-    dark, found = artefacts.slice_gains[:, first + large] < 1, run.dropped[:, large]
+    dark = artefacts.slice_gains[:, first + large] < 1
+    found = run.dropped[:, large].all(axis=(2, 3))
     assert found[dark].all()
     assert found[~dark].mean() < 0.01
     unrepaired = clean_run(series_of(scan, BVALS, BVECS), "simulated", set(Step) - {Step.DROPOUT})
     errors = [white_error(merge_and_fit([one]), ideal, "md") for one in (run, unrepaired)]
     assert errors[0] < errors[1]
+
+
+def test_pulsation_does_not_bias_the_brainstem(tissue, labels, grid, series_of):
+    bvals, bvecs = protocol(1, {1000: 16})
+    calm = acquire(tissue, grid, bvals, bvecs)
+    beating = with_pulsation(calm, bvals, 0.12, np.random.default_rng(7))
+    brainstem = np.isin(true_labels(labels, grid).data, list(BRAINSTEM_PARTS))
+
+    def measured(scan, steps):
+        noisy = with_noise(scan, 40, np.random.default_rng(8))
+        run = clean_run(series_of(noisy, bvals, bvecs), "simulated", steps)
+        md = on_grid(merge_and_fit([run]).maps()["md"], grid).data
+        return np.nanmedian(md[brainstem]), run.dropped[:, run.brain].mean()
+
+    truth, needlessly_dropped = measured(calm, set(Step))
+    assert needlessly_dropped < 0.002
+    assert measured(beating, set(Step))[0] == pytest.approx(truth, rel=0.01)
+    assert measured(beating, set(Step) - {Step.DROPOUT})[0] > 1.03 * truth
 
 
 def test_threads_change_nothing(shaken, series_of):

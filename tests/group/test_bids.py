@@ -55,7 +55,7 @@ def study(tmp_path_factory):
     measures.excluded.loc[0] = "sub-P0006", "ses-2", "md", "image cut short"
     with (folder / "bids" / "participants.tsv").open("a") as file:
         file.write("sub-unscanned\tPD\t60\tM\n")
-    run_group(folder / "bids", folder, measures, QUICK)
+    run_group(folder / "bids", folder, measures, QUICK, None)
     return folder, measures
 
 
@@ -127,7 +127,7 @@ def test_three_people_a_group_train_and_a_scarce_modality_is_left_out(tmp_path, 
     design = CohortDesign(n_controls=3, n_msa_c=3, n_msa_p=0, n_pd=3, n_visits=1, effect=3)
     measures = make_study(tmp_path / "bids", design)
     measures.features["md"] = measures.features["md"].iloc[:4]
-    run_group(tmp_path / "bids", tmp_path, measures, QUICK)
+    run_group(tmp_path / "bids", tmp_path, measures, QUICK, None)
     scores = read_tsv(tmp_path / "group" / "het.tsv")
     assert scores["modality"].tolist() == ["volume"] * 9
     assert scores["het"].notna().all()

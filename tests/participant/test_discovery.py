@@ -4,6 +4,7 @@ import pytest
 
 from het_bids.dataset.discovery import find_scans, list_visits
 from het_bids.dataset.inheritance import dwi_files
+from het_bids.dataset.validation import validator_errors
 from het_bids.errors import InputError
 
 
@@ -77,3 +78,8 @@ def test_gradients_are_inherited_and_never_a_siblings(tmp_path, skeleton):
     assert plain.direction == "AP"
     sibling = dwi_files(root, root / "sub-1/dwi/sub-1_acq-b_dwi.nii.gz")
     assert sibling.bvec.name == "sub-1_acq-b_dwi.bvec"
+
+
+def test_a_validator_that_hangs_is_stopped(tmp_path):
+    (error,) = validator_errors(tmp_path, limit_s=0.001)
+    assert "stopped after" in error["code"]
