@@ -1,8 +1,10 @@
 """From the raw runs of one phase encoding to maps of FA, MD and free water."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import partial
+from operator import call
 
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
@@ -22,7 +24,7 @@ from het_bids.diffusion.tensor import TensorFit, fit_free_water, fit_tensor
 from het_bids.errors import InputError
 from het_bids.files.geometry import Grid, Image, bounding_box
 from het_bids.registration import sampling
-from het_bids.threads import each
+from het_bids.threads import each, stacked
 
 MASK_MARGIN_MM = 4.0
 CROP_MARGIN_MM = 6.0
@@ -134,14 +136,16 @@ def merge_and_fit(runs: Sequence[CleanRun], n_threads: int = 1) -> Scan:
     """Interpolate every volume once, onto the first b0 of the first run, and fit the tensor."""
     first = runs[0]
     points = sampling.transformed(sampling.voxel_points(first.mask), first.series.affine)
-    signals: list[np.ndarray] = []
+    resamplings: list[Callable[[], np.ndarray]] = []
     schemes = []
     for run in runs:
         offset, gain = (np.eye(4), 1.0) if run is first else match_runs(first, run, n_threads)
         poses = [pose.after(offset) for pose in run.poses]
-        signals += _resampled(run, poses, gain, points, n_threads)
+        resamplings += [
+            partial(_resampled, run, n, pose, gain, points) for n, pose in enumerate(poses)
+        ]
         schemes.append(rotated(run.series.scheme, np.array([pose.rigid[:3, :3] for pose in poses])))
-    merged, scheme = np.array(signals), Scheme.joined(schemes)
+    merged, scheme = stacked(call, resamplings, n_threads), Scheme.joined(schemes)
     fit = fit_tensor(merged, scheme, n_threads)
     if np.mean(fit.md[first.brain[first.mask]] > MIN_MD / 10) < 0.5:
         raise InputError(
@@ -194,16 +198,12 @@ def match_runs(first: CleanRun, run: CleanRun, n_threads: int) -> tuple[np.ndarr
 
 
 def _resampled(
-    run: CleanRun, poses: list[Pose], gain: float, points: np.ndarray, n_threads: int
-) -> list[np.ndarray]:
-    def resample(number: int) -> np.ndarray:
-        matrix, volume = poses[number].matrix, run.series.volumes[number]
-        voxels = sampling.transformed(points, np.linalg.inv(run.series.affine) @ matrix)
-        # Signal that eddy currents spread over more voxels is fainter in each.
-        values = sampling.cubic(volume, voxels) * np.float32(gain * np.linalg.det(matrix))
-        nearest = np.ravel_multi_index(tuple(np.rint(voxels).astype(int)), volume.shape, "clip")
-        in_dropout = run.dropped[number].take(nearest)
-        values[in_dropout | ~sampling.within(voxels, volume.shape)] = np.nan
-        return values
-
-    return each(resample, range(len(poses)), n_threads)
+    run: CleanRun, number: int, pose: Pose, gain: float, points: np.ndarray
+) -> np.ndarray:
+    volume = run.series.volumes[number]
+    voxels = sampling.transformed(points, np.linalg.inv(run.series.affine) @ pose.matrix)
+    # Signal that eddy currents spread over more voxels is fainter in each.
+    values = sampling.cubic(volume, voxels) * np.float32(gain * np.linalg.det(pose.matrix))
+    nearest = np.ravel_multi_index(tuple(np.rint(voxels).astype(int)), volume.shape, "clip")
+    values[run.dropped[number].take(nearest) | ~sampling.within(voxels, volume.shape)] = np.nan
+    return values

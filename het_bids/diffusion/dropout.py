@@ -7,7 +7,7 @@ from het_bids.diffusion.prediction import leave_one_out
 from het_bids.diffusion.pulsation import Cells
 from het_bids.diffusion.series import Series
 from het_bids.registration.sampling import linear, transformed, voxel_points, within
-from het_bids.threads import batches, each
+from het_bids.threads import batches, each, stacked
 
 MIN_LOSS = 0.1
 MIN_LOSS_IN_SD = 4.0
@@ -18,17 +18,17 @@ MAX_PATCHED_SHARE = 0.7
 
 
 def repair_dropout(
-    series: Series, mask: np.ndarray, to_acquired: np.ndarray, n_threads: int = 1
-) -> np.ndarray:
-    """Replace slices and patches darker than predicted by the prediction, and return their mask.
+    series: Series, mask: np.ndarray, to_acquired: np.ndarray, dropped: np.ndarray, n_threads: int
+) -> None:
+    """Replace slices and patches darker than predicted by the prediction; mark them in `dropped`.
 
     `to_acquired` (volume, 4, 4) takes voxels of the reference, and of `mask`, to each volume's.
     """
-    dropped = np.zeros(series.volumes.shape, bool)
     for shell in series.scheme.shells:
         if len(shell) >= MIN_VOLUMES:
-            dropped[shell] = _repair_shell(series, shell, mask, to_acquired[shell], n_threads)
-    return dropped
+            masks = _repair_shell(series, shell, mask, to_acquired[shell], n_threads)
+            for number, found in zip(shell, masks, strict=True):
+                dropped[number] |= found
 
 
 def _repair_shell(
@@ -41,10 +41,10 @@ def _repair_shell(
     def in_reference(n: int) -> np.ndarray:
         return linear(volumes[n], transformed(points, to_acquired[n]))
 
-    signals = np.array(each(in_reference, members, n_threads))
+    predicted = stacked(in_reference, members, n_threads)
     predictor = leave_one_out(series.scheme[shell])
-    parts = batches(points.shape[1], 20_000)
-    predicted = np.hstack(each(lambda part: predictor @ signals[:, part], parts, n_threads))
+    parts = [predicted[:, part] for part in batches(points.shape[1], 20_000)]
+    each(lambda signals: np.copyto(signals, predictor @ signals), parts, n_threads)
 
     def losses(n: int) -> tuple[np.ndarray, np.ndarray]:
         """Moves the prediction to where volume `n` was acquired, and compares slices and cells."""

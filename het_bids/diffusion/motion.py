@@ -42,7 +42,7 @@ def estimate_motion(
     for _ in range(2):
         poses = _align_shells(series, poses, points, FINE_MM, n_threads)
         if repair:
-            dropped |= repair_dropout(series, mask, voxel_matrices(series, poses), n_threads)
+            repair_dropout(series, mask, voxel_matrices(series, poses), dropped, n_threads)
     return _join_shells(series, poses, brain, n_threads), dropped
 
 

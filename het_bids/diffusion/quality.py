@@ -24,7 +24,11 @@ def measure_quality(scans: Sequence[Scan], placements: Sequence[Placement]) -> d
     """JSON-ready measures over all of a visit's runs. What could not be measured is left out."""
     runs = [run for scan in scans for run in scan.runs]
     from_first, from_previous = (np.concatenate(mm) for mm in zip(*map(_motion, runs), strict=True))
-    dropped = np.concatenate([volume[run.brain] for run in runs for volume in run.dropped])
+    dropped_shares = [
+        np.count_nonzero(volume & run.brain) / np.count_nonzero(run.brain)
+        for run in runs
+        for volume in run.dropped
+    ]
     first = scans[0]
     measures = {
         "SignalToNoise": np.fmin.reduce([run.snr for run in runs]),
@@ -37,7 +41,7 @@ def measure_quality(scans: Sequence[Scan], placements: Sequence[Placement]) -> d
         measures |= {
             "MeanMotionMm": from_previous.mean(),
             "MaxMotionMm": from_first.max(),
-            "DropoutFraction": dropped.mean(),
+            "DropoutFraction": np.mean(dropped_shares),
             "MotionPerVolumeMm": from_first,
         }
     return {

@@ -9,7 +9,7 @@ from nibabel import orientations
 
 from het_bids.diffusion.scheme import Scheme, world_axes
 from het_bids.files.geometry import Grid, Image
-from het_bids.threads import each
+from het_bids.threads import stacked
 
 AXIS_OF_LETTER = {"i": 0, "j": 1, "k": 2}
 WORLD_AXIS_OF_DIRECTION = {"LR": 0, "RL": 0, "AP": 1, "PA": 1, "SI": 2, "IS": 2}
@@ -38,9 +38,7 @@ class Series:
 
     def cropped(self, box: tuple[slice, ...], n_threads: int = 1) -> Self:
         affine = Image(self.volumes[0], self.affine).cropped(box).affine
-        inside = self.volumes[:, *box]
-        volumes = np.empty(inside.shape, np.float32)
-        each(lambda n: np.copyto(volumes[n], inside[n]), range(len(volumes)), n_threads)
+        volumes = stacked(lambda volume: volume[box], list(self.volumes), n_threads)
         return replace(self, volumes=volumes, affine=affine)
 
 
@@ -59,8 +57,7 @@ def as_series(
     order = [slice_axis, *sorted({0, 1, 2} - {slice_axis}, key=lambda axis: -world_axis[axis])]
     change[:, 0] = np.argsort(order)
     turned = orientations.apply_orientation(image.data, change)
-    volumes = np.empty((len(measured), *turned.shape[:3]), np.float32)
-    each(lambda n: np.copyto(volumes[n], turned[..., measured[n]]), range(len(volumes)), n_threads)
+    volumes = stacked(lambda number: turned[..., number], list(measured), n_threads)
 
     phase_axis = _named_axis(metadata, "PhaseEncodingDirection", "PhaseEncodingAxis")
     if phase_axis is None and (label := str(direction).upper()) in WORLD_AXIS_OF_DIRECTION:
