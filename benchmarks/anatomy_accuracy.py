@@ -1,6 +1,6 @@
 """Dice against manual labels, and rescan differences, beside atlas transfer and SAMSEG.
 
-python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR [--train fine-tuned|single-level]
+python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR [--train NAME]
 python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --peers ID ... --samseg RUN_SAMSEG
 python benchmarks/anatomy_accuracy.py DATA_DIR WORK_DIR --cortex
 """
@@ -16,12 +16,17 @@ from anatomy_study import add_scan, labels_path, participant, volumes_ml
 from cost import PROGRAMS, cost, cost_of_call
 
 from het_bids.anatomy.agreement import dice
+from het_bids.anatomy.reference import NEUROMORPHOMETRICS
 from het_bids.files.images import read_labels, read_volume, write_image
 from het_bids.regions.table import LEFT_CORTEX, RIGHT_CORTEX, gyral_names
 
 RESCANS = {"1003": "1023", "1005": "1025", "1018": "1038"}
 NUMBERING = ("--numbering", "neuromorphometrics")
-TRAININGS = {"fine-tuned": (), "single-level": ("--single-level", "--steps", 800)}
+TRAININGS = {
+    "fine-tuned": (),
+    "from-scratch": ("--from-scratch", "--steps", 800),
+    "single-level": ("--single-level", "--steps", 800),
+}
 
 
 def transfer_atlas(t1w_path: Path, labels_out: Path) -> None:
@@ -50,7 +55,12 @@ def against_manual_labels(test: Path, work: Path, options: list[object]) -> None
         add_scan(work / "bids", path.name.split("_")[0], path)
     participant(work / "bids", work / "ours", *options)
     evaluate(test, work / "evaluation", ours=work / "ours")
-    volumes = volumes_ml(work / "ours")[["Putamen", "Brain-Stem", "Cerebellum", "Pons"]]
+    volumes = volumes_ml(work / "ours")[["Putamen", "Brain-Stem", "Cerebellum", "Pons", "Medulla"]]
+    for name in volumes.index:
+        manual = read_labels(test / f"{name}_labels.nii.gz").data
+        volumes.loc[name, "manual Brain-Stem"] = np.isin(
+            manual, NEUROMORPHOMETRICS["Brain-Stem"]
+        ).sum()
     first, second = (volumes.loc[list(scans)].to_numpy() for scans in (RESCANS, RESCANS.values()))
     percent = pd.DataFrame(200 * abs(first - second) / (first + second), columns=volumes.columns)
     print("Mean difference between rescans, %:", percent.mean().round(2).to_dict())

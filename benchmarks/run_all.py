@@ -18,6 +18,7 @@ BENCHMARKS = {
     "peers": "anatomy_accuracy.py {data} {work}/anatomy --samseg {samseg} --peers 1003 1113",
     "cortex": "anatomy_accuracy.py {data} {work}/anatomy --cortex",
     "fine-tuned": "anatomy_accuracy.py {data} {work}/anatomy --train fine-tuned",
+    "from-scratch": "anatomy_accuracy.py {data} {work}/anatomy --train from-scratch",
     "single-level": "anatomy_accuracy.py {data} {work}/anatomy --train single-level",
     "atrophy": "anatomy_atrophy.py {data} {work}/anatomy recovery",
     "weights": "anatomy_atrophy.py {data} {work}/anatomy weights",

@@ -45,14 +45,14 @@ class Views:
         fluid = np.flatnonzero(np.isin(CLASS_OF_TISSUE, (CSF, CLASS_INDEX["4th-Ventricle"])))
         self.atrophy = Atrophy(tissues.with_data(tissues.data * inside), fluid.tolist())
 
-    def draw(self, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, rng: np.random.Generator, with_atrophy: bool = True) -> np.ndarray:
         """Source positions for `HEAD_GRID`, mirrored half of the time."""
         factors = {
             tuple(TISSUE[name] for name in names): rng.uniform(*limits)
             for names, chance, limits in VOLUME_CHANGES
             if rng.random() < chance
         }
-        atrophy_mm = self.atrophy.displacement_mm(factors, n_iterations=5)
+        atrophy_mm = self.atrophy.displacement_mm(factors, 5) if with_atrophy else None
         linear = random_linear_map(rng, (9, 5, 5), 0.055) * [rng.choice([-1, 1]), 1, 1]
         to_source = affines.from_matvec(linear, self.centre_mm + rng.normal(0, 3, 3))
         bends = [(30, rng.uniform(0, 3.5)), (10, rng.uniform(0, 1.0))]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -24,9 +24,7 @@ log = logging.getLogger(__name__)
 
 Source = Callable[[np.random.Generator], Example]
 
-# Drawing a head costs about as much as a step, so each serves many.
 POOL_HEADS = 16
-STEPS_PER_HEAD = 6
 STEPS_PER_CHECKPOINT = 100
 # Neighbouring voxels teach nearly the same, and the loss costs as much as a convolution.
 # The stride is odd, so that every position within a 2x2x2 block is met.
@@ -35,20 +33,35 @@ WARM_UP_STEPS = 40
 DECAY_SHARE = 0.6
 # Batches are small, so the last steps run with the statistics that prediction will use.
 FROZEN_NORM_SHARE = 0.15
-# Swells or shrinks each of a parent's outlines by about half a millimetre.
-PARENT_ODDS_SD = 0.6
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`patches` is the batch size of each level. `data` names what is learnt from."""
+    """How to train. The defaults are those of the shipped weights.
+
+    Attributes
+    ----------
+    data
+        Names what is learnt from.
+    patches
+        The batch size of each level.
+    steps_per_head
+        Drawing a head costs more than a step, so each serves many.
+    parent_odds_sd
+        How much a parent is made to err. At 0.6, its outlines move by about half a millimetre.
+    focus
+        A class that gets most of the patches and more of the loss.
+    """
 
     n_steps: int
     learning_rate: float
-    seed: int
-    data: str
+    seed: int = 0
+    data: str = ""
     voxel_sizes_mm: tuple[int, ...] = LEVEL_VOXEL_MM
     patches: tuple[int, ...] = (3, 6, 6)
+    steps_per_head: int = 6
+    parent_odds_sd: float = 0.6
+    focus: int | None = None
 
 
 def fit(
@@ -73,7 +86,8 @@ def fit(
     @lru_cache(POOL_HEADS + 4)
     def head(number: int) -> Pyramid:
         rng = np.random.default_rng([recipe.seed, 0, number])
-        return Pyramid(sources[number % len(sources)](rng), recipe.voxel_sizes_mm, rng)
+        example = sources[number % len(sources)](rng)
+        return Pyramid(example, recipe.voxel_sizes_mm, recipe.focus, rng)
 
     steps = range(first_step, recipe.n_steps)
     progress = tqdm(steps, "Training", recipe.n_steps, initial=first_step, disable=None)
@@ -84,8 +98,8 @@ def fit(
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
         networks.train(initial is None and remaining > FROZEN_NORM_SHARE)
         rng = np.random.default_rng([recipe.seed, 1, step])
-        numbers = step // STEPS_PER_HEAD + rng.choice(POOL_HEADS, recipe.patches[0], replace=False)
-        heads = [head(number) for number in numbers.tolist()]
+        in_pool = rng.choice(POOL_HEADS, recipe.patches[0], replace=False)
+        heads = [head(step // recipe.steps_per_head + number) for number in in_pool.tolist()]
         recent_losses.append(_backpropagate(networks, heads, recipe, rng, device))
         optimiser.step()
         optimiser.zero_grad()
@@ -114,7 +128,8 @@ def _backpropagate(
         features = tuple(part.float() for part in features)
         logits = network.logits(*(part.flatten(0, 3)[::LOSS_STRIDE_VOXELS] for part in features))
         truth = np.ravel([patch.classes for patch in patches])[::LOSS_STRIDE_VOXELS]
-        loss = segmentation_loss(logits, torch.tensor(truth, dtype=torch.long, device=device))
+        classes = torch.tensor(truth, dtype=torch.long, device=device)
+        loss = segmentation_loss(logits, classes, recipe.focus)
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         losses.append(loss.item())
@@ -123,19 +138,20 @@ def _backpropagate(
                 outputs = network.probabilities(features).cpu().numpy()
             parents = np.arange(recipe.patches[level + 1]) % len(patches)
             voxel_mm = recipe.voxel_sizes_mm[level + 1]
-            children = [_child(patches[i], outputs[i], voxel_mm, rng) for i in parents]
+            children = [_child(patches[i], outputs[i], voxel_mm, recipe, rng) for i in parents]
             patches, contexts = map(list, zip(*children, strict=True))
     return losses
 
 
 def _child(
-    parent: Patch, output: np.ndarray, voxel_mm: int, rng: np.random.Generator
+    parent: Patch, output: np.ndarray, voxel_mm: int, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Patch, np.ndarray]:
     child = draw_child(parent, voxel_mm, rng)
     # A parent errs more on real scans than here: teach the child to trust the image.
     corner_mm = child.corner_mm - parent.corner_mm + rng.normal(0, 0.4 * voxel_mm, 3)
     context = cut_context(output, parent.voxel_mm, corner_mm, voxel_mm)
-    context *= rng.lognormal(0, PARENT_ODDS_SD, (len(CLASSES), 1, 1, 1)).astype(np.float32)
+    odds = rng.lognormal(0, recipe.parent_odds_sd, (len(CLASSES), 1, 1, 1))
+    context *= odds.astype(np.float32)
     return child, context / context.sum(axis=0)
 
 
@@ -169,7 +185,7 @@ def _resume(
     if not path.exists():
         return 0
     state = torch.load(path, map_location="cpu", weights_only=True)
-    if {**state["recipe"], "n_steps": recipe.n_steps} != asdict(recipe):
+    if replace(Recipe(**state["recipe"]), n_steps=recipe.n_steps) != recipe:
         raise InputError(
             f"{path} comes from a run with other data or settings. Choose another output folder."
         )

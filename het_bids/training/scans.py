@@ -1,7 +1,6 @@
 """Training examples from a lab's own scans and labels."""
 
 import numpy as np
-from scipy import ndimage
 
 from het_bids.anatomy.agreement import dice
 from het_bids.anatomy.patchwork.classes import CSF
@@ -10,10 +9,15 @@ from het_bids.anatomy.patchwork.pyramid import normalised
 from het_bids.anatomy.prepare import prepare
 from het_bids.errors import InputError
 from het_bids.files.geometry import Image
+from het_bids.registration.sampling import cubic, within
 from het_bids.simulate.warp import warp_labels
 from het_bids.training import augment
 
 MIN_AGREEMENT_DICE = 0.3
+# Most views stay like the lab's own scans. The two are drawn apart, or the network would learn
+# that a sharp scan has no atrophy.
+ATROPHY_SHARE = 0.35
+DEGRADED_SHARE = 0.2
 
 
 class LabelledScan:
@@ -24,6 +28,7 @@ class LabelledScan:
         drawn = drawn_classes.resampled(self.head.grid, order=0).data
         probabilities = network.predict(self.head.data)
         predicted, drawn_indices = probabilities.argmax(axis=0), np.unique(drawn[drawn > 0])
+        self.drawn_classes: list[int] = drawn_indices.tolist()
         agreement = [dice(drawn == index, predicted == index) for index in drawn_indices]
         if not agreement or np.median(agreement) < MIN_AGREEMENT_DICE:
             raise InputError(
@@ -36,10 +41,13 @@ class LabelledScan:
         self.views = augment.Views(self.head.with_data(self.classes))
 
     def __call__(self, rng: np.random.Generator) -> augment.Example:
-        positions = self.views.draw(rng)
+        positions = self.views.draw(rng, with_atrophy=rng.random() < ATROPHY_SHARE)
         classes, _ = warp_labels(self.classes, positions, np.zeros(256, np.float32))
-        t1w = augment.shaded(ndimage.map_coordinates(self.head.data, positions, order=1), rng)
+        voxels = positions.reshape(3, -1)
+        t1w = cubic(self.head.data, voxels) * within(voxels, self.classes.shape)
+        t1w = augment.shaded(t1w.reshape(classes.shape), rng)
         is_blank = t1w < 1e-3
-        t1w = augment.rescanned(t1w, augment.random_voxel_mm(rng), rng.uniform(0, 0.02), rng)
+        if rng.random() < DEGRADED_SHARE:
+            t1w = augment.rescanned(t1w, augment.random_voxel_mm(rng), rng.uniform(0, 0.02), rng)
         t1w[is_blank] = 0
         return augment.Example(normalised(t1w, classes > CSF), classes)

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -16,16 +16,18 @@ from het_bids.errors import ExitCode, InputError
 from het_bids.files.images import read_labels, read_volume
 from het_bids.training.export import load_networks, save_segmenter
 from het_bids.training.fit import Recipe, Source, fit
+from het_bids.training.patches import most_attended
 from het_bids.training.scans import LabelledScan
 from het_bids.training.synthesis import SyntheticHeads
 from het_bids.training.tissues import tissues_of
 
 log = logging.getLogger(__name__)
 
-# Steps and learning rate.
-FROM_SCRATCH = (13500, 6e-3)
-FINE_TUNING = (600, 1e-3)
-SINGLE_LEVEL = {"voxel_sizes_mm": (2,), "patches": (15,)}
+FROM_SCRATCH = Recipe(n_steps=13500, learning_rate=6e-3)
+# The coarse levels have little left to learn, and err less on scans like those they learnt from.
+FINE_TUNING = Recipe(
+    n_steps=4000, learning_rate=3e-3, patches=(2, 2, 8), steps_per_head=20, parent_odds_sd=0.3
+)
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,16 @@ def train_segmenter(settings: TrainSettings) -> None:
     start = Segmenter.open(settings.start_dir) if has_start else None
     sources: list[Source] = []
     files: list[Path] = []
+    drawn_classes: set[int] = set()
     if settings.scans_dir and start:
         labels = find_images(settings.labels_dir or settings.scans_dir, LABEL_NAMES)
         pairs = paired(labels, find_images(settings.scans_dir, T1W_NAMES), settings.scans_dir)
         network = Patchwork(start, settings.nprocs)
         for label_path, t1w_path in tqdm(pairs.values(), "Reading scans", disable=None):
-            sources.append(_labelled_scan(t1w_path, label_path, settings.numbering, network))
+            sources.append(
+                scan := _labelled_scan(t1w_path, label_path, settings.numbering, network)
+            )
+            drawn_classes.update(scan.drawn_classes)
             files += [t1w_path, label_path]
     if settings.label_maps_dir:
         for path in tqdm(_label_maps(settings.label_maps_dir), "Reading label maps", disable=None):
@@ -67,13 +73,15 @@ def train_segmenter(settings: TrainSettings) -> None:
     for path in files:
         digest.update(path.read_bytes())
     origin = "scratch" if afresh or not start else start.name
-    n_steps, learning_rate = FROM_SCRATCH if afresh else FINE_TUNING
-    levels = SINGLE_LEVEL if settings.single_level else {}
-    if start and not afresh and start.voxel_sizes_mm != LEVEL_VOXEL_MM:
-        levels = SINGLE_LEVEL
-    data = f"{len(sources)} heads ({digest.hexdigest()[:8]}), from {origin}"
-    recipe = Recipe(
-        settings.n_steps or n_steps, learning_rate, settings.random_seed, data, **levels
+    recipe = FROM_SCRATCH if afresh else FINE_TUNING
+    if settings.single_level or (start and not afresh and start.voxel_sizes_mm != LEVEL_VOXEL_MM):
+        recipe = replace(recipe, voxel_sizes_mm=(2,), patches=(15,))
+    recipe = replace(
+        recipe,
+        n_steps=settings.n_steps or recipe.n_steps,
+        seed=settings.random_seed,
+        data=f"{len(sources)} heads ({digest.hexdigest()[:8]}), from {origin}",
+        focus=most_attended(drawn_classes) if drawn_classes else None,
     )
     initial = load_networks(start) if start and not afresh else None
     networks = fit(sources, recipe, settings.out_dir / "checkpoint.pt", initial, settings.nprocs)
@@ -83,7 +91,9 @@ def train_segmenter(settings: TrainSettings) -> None:
     )
 
 
-def _labelled_scan(t1w: Path, labels: Path, numbering: Numbering, network: Patchwork) -> Source:
+def _labelled_scan(
+    t1w: Path, labels: Path, numbering: Numbering, network: Patchwork
+) -> LabelledScan:
     image, drawn = read_volume(t1w), read_labels(labels)
     classes = drawn.with_data(numbering.classes(drawn.data))
     try:

@@ -3,14 +3,17 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
+from het_bids.anatomy.patchwork.classes import CLASS_INDEX  # noqa: E402
 from het_bids.anatomy.patchwork.predict import Patchwork  # noqa: E402
 from het_bids.anatomy.patchwork.segmenter import Segmenter  # noqa: E402
 from het_bids.cli.main import het  # noqa: E402
 from het_bids.errors import InputError  # noqa: E402
+from het_bids.files.atomic import read_json  # noqa: E402
 from het_bids.files.images import read_labels, write_image  # noqa: E402
 from het_bids.training import fit as fitting  # noqa: E402
 from het_bids.training.augment import Example  # noqa: E402
 from het_bids.training.export import load_networks, save_segmenter  # noqa: E402
+from het_bids.training.patches import Pyramid, draw_root  # noqa: E402
 from het_bids.training.synthesis import SyntheticHeads  # noqa: E402
 from het_bids.training.tissues import TISSUE, tissues_of  # noqa: E402
 
@@ -68,6 +71,30 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
         fitting.fit([bright_ball], recipe(4, seed=1), tmp_path / "broken.pt")
 
 
+def test_most_patches_lie_on_the_focus():
+    classes = np.zeros((200, 40, 40), np.uint8)
+    classes[:10], classes[-10:] = CLASS_INDEX["Putamen"], CLASS_INDEX["Caudate"]
+    example, rng = Example(classes.astype(np.float32), classes), np.random.default_rng(0)
+
+    def share_with_caudate(focus):
+        pyramid = Pyramid(example, (1,), focus, rng)
+        patches = (draw_root(pyramid, 1, rng) for _ in range(200))
+        return np.mean([CLASS_INDEX["Caudate"] in patch.classes for patch in patches])
+
+    assert share_with_caudate(None) < 0.15
+    assert share_with_caudate(CLASS_INDEX["Caudate"]) > 0.55
+
+
+def test_a_checkpoint_without_the_later_settings_resumes(tmp_path):
+    fitting.fit([bright_ball], recipe(1), path := tmp_path / "checkpoint.pt")
+    state = torch.load(path)
+    for name in ("steps_per_head", "parent_odds_sd", "focus"):
+        del state["recipe"][name]
+    torch.save(state, path)
+    fitting.fit([bright_ball], recipe(2), path)
+    assert torch.load(path)["step"] == 2
+
+
 def test_synthetic_heads_are_t1_weighted_and_seeded(shared_data):
     heads = SyntheticHeads(
         tissues_of(read_labels(shared_data / "label-maps/training_seg_01.nii.gz"))
@@ -90,6 +117,7 @@ def test_fine_tuning_on_a_putamen_mask(tmp_path, shared_data, monkeypatch, capsy
     assert het([*command, "--nprocs", "1"]) == 0
     before, after = (load_networks(Segmenter.open(one)) for one in (None, tmp_path / "own"))
     assert 0 < (after[2].head[1].weight - before[2].head[1].weight).abs().max() < 0.01
+    assert read_json(tmp_path / "own/segmenter.json")["Recipe"]["focus"] == CLASS_INDEX["Putamen"]
 
     assert het([*command, "--structure", "brainstem=1"]) == 65
     assert "do not lie on the structures" in capsys.readouterr().err
