@@ -8,7 +8,7 @@ from nibabel import affines
 from scipy import ndimage
 
 from het_bids.files.geometry import Grid, Image
-from het_bids.regions.table import CSF, FOURTH_VENTRICLE
+from het_bids.regions.table import CSF, FOURTH_VENTRICLE, LEFT_CORTEX
 from het_bids.simulate.atrophy import Atrophy
 from het_bids.simulate.warp import random_linear_map, smooth_noise, source_positions, warp_labels
 
@@ -56,7 +56,10 @@ class TemplateHead:
         head = np.where(cavity, np.maximum(t1w, CSF_BRIGHTNESS), around).astype(np.float32)
         self.t1w = Image(ndimage.gaussian_filter(head, 0.5), grid.affine)
         self.labels = Image(numbers, grid.affine)
-        self.atrophy = Atrophy(self.labels, (CSF, FOURTH_VENTRICLE))
+        # Fluid that widens drags its banks along, so what lies on the cerebrum stays as it is.
+        on_cerebrum = ndimage.distance_transform_edt(numbers < LEFT_CORTEX) <= CSF_DEPTH_MM
+        held = np.where(on_cerebrum & (numbers == CSF), LEFT_CORTEX, numbers)
+        self.atrophy = Atrophy(self.labels.with_data(held), (CSF, FOURTH_VENTRICLE))
 
     def scan(
         self,
