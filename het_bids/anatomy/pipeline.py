@@ -8,9 +8,8 @@ from nibabel import affines
 from het_bids.anatomy.naming import label_shares
 from het_bids.anatomy.outline import LabelCanvas, clean
 from het_bids.anatomy.patchwork.classes import BACKGROUND, CLASSES, CSF
-from het_bids.anatomy.patchwork.predict import Patchwork
 from het_bids.anatomy.patchwork.segmenter import Segmenter
-from het_bids.anatomy.prepare import prepare
+from het_bids.anatomy.prediction import Predictor
 from het_bids.anatomy.quality import Quality, assess, is_skull_stripped
 from het_bids.anatomy.registration import CLASS_SHADES, Registration, register_to_template
 from het_bids.files.geometry import Grid, Image, bounding_box
@@ -33,9 +32,7 @@ class Anatomy:
 
 def segment_t1w(t1w: Image, segmenter: Segmenter | None = None, n_threads: int = 1) -> Anatomy:
     """Segment a whole head or a skull-stripped brain, by default with the shipped weights."""
-    network = Patchwork(segmenter or Segmenter.open(), n_threads)
-    head = prepare(t1w, network)
-    probabilities = network.predict(head.data)
+    head, probabilities = Predictor(segmenter or Segmenter.open(), n_threads)(t1w)
     clean(probabilities)
     shaded = head.with_data(np.tensordot(CLASS_SHADES, probabilities, 1))
     registration = register_to_template(shaded)

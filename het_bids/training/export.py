@@ -17,7 +17,14 @@ from het_bids.training.fit import Recipe
 from het_bids.training.network import UNet
 
 
-def save_segmenter(networks: nn.ModuleList, recipe: Recipe, folder: Path) -> None:
+def save_segmenter(
+    networks: nn.ModuleList,
+    recipe: Recipe,
+    folder: Path,
+    stripper: segmenter.Segmenter | None = None,
+) -> None:
+    if stripper:
+        _copy(stripper, folder / segmenter.STRIPPER_FOLDER)
     for network, voxel_mm in zip(networks, recipe.voxel_sizes_mm, strict=True):
         with atomic_path(segmenter.network_path(folder, voxel_mm)) as partial:
             partial.write_bytes(_as_onnx(network))
@@ -25,6 +32,7 @@ def save_segmenter(networks: nn.ModuleList, recipe: Recipe, folder: Path) -> Non
         "FormatVersion": segmenter.FORMAT_VERSION,
         "VoxelSizes": recipe.voxel_sizes_mm,
         "RefinesPutamen": recipe.voxel_sizes_mm[-1] == 1,
+        "HasStripper": stripper is not None,
         "Classes": list(CLASSES),
         "SHA256": segmenter.weights_digest(folder, recipe.voxel_sizes_mm),
         "Recipe": asdict(recipe),
@@ -42,6 +50,14 @@ def load_networks(trained: segmenter.Segmenter) -> nn.ModuleList:
             if not name.endswith("num_batches_tracked"):
                 tensor.copy_(torch.tensor(saved[name]))
     return networks
+
+
+def _copy(source: segmenter.Segmenter, folder: Path) -> None:
+    """A copy, so that new shipped weights do not change what a lab's segmenter gives."""
+    networks = (segmenter.network_path(source.folder, size) for size in source.voxel_sizes_mm)
+    for path in (*networks, source.folder / segmenter.DESCRIPTION_FILE):
+        with atomic_path(folder / path.name) as partial:
+            partial.write_bytes(path.read_bytes())
 
 
 def _as_onnx(network: nn.Module) -> bytes:

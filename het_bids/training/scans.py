@@ -4,9 +4,9 @@ import numpy as np
 
 from het_bids.anatomy.agreement import dice
 from het_bids.anatomy.patchwork.classes import CSF
-from het_bids.anatomy.patchwork.predict import Patchwork
 from het_bids.anatomy.patchwork.pyramid import normalised
-from het_bids.anatomy.prepare import prepare
+from het_bids.anatomy.prediction import Predictor
+from het_bids.anatomy.quality import is_skull_stripped
 from het_bids.errors import InputError
 from het_bids.files.geometry import Image
 from het_bids.registration.sampling import cubic, within
@@ -21,12 +21,12 @@ DEGRADED_SHARE = 0.2
 
 
 class LabelledScan:
-    """Draws examples from one scan. `network` labels whatever was not drawn."""
+    """Draws examples from one scan. `predictor` labels whatever was not drawn."""
 
-    def __init__(self, t1w: Image, drawn_classes: Image, network: Patchwork) -> None:
-        self.head = prepare(t1w, network)
+    def __init__(self, t1w: Image, drawn_classes: Image, predictor: Predictor) -> None:
+        self.head, probabilities = predictor(t1w)
+        self.is_stripped = is_skull_stripped(self.head, probabilities)
         drawn = drawn_classes.resampled(self.head.grid, order=0).data
-        probabilities = network.predict(self.head.data)
         predicted, drawn_indices = probabilities.argmax(axis=0), np.unique(drawn[drawn > 0])
         self.drawn_classes: list[int] = drawn_indices.tolist()
         agreement = [dice(drawn == index, predicted == index) for index in drawn_indices]

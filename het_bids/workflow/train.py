@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from het_bids.anatomy.patchwork.predict import Patchwork
 from het_bids.anatomy.patchwork.pyramid import LEVEL_VOXEL_MM
 from het_bids.anatomy.patchwork.segmenter import Segmenter
+from het_bids.anatomy.prediction import Predictor
 from het_bids.anatomy.reference import Numbering
 from het_bids.dataset.labelled import LABEL_NAMES, T1W_NAMES, find_images, paired
 from het_bids.errors import ExitCode, InputError
@@ -51,23 +51,25 @@ def train_segmenter(settings: TrainSettings) -> None:
     has_start = bool(settings.scans_dir or settings.start_dir)
     afresh = settings.from_scratch or settings.single_level or not has_start
     start = Segmenter.open(settings.start_dir) if has_start else None
-    sources: list[Source] = []
+    scans: list[LabelledScan] = []
+    heads: list[Source] = []
     files: list[Path] = []
-    drawn_classes: set[int] = set()
     if settings.scans_dir and start:
         labels = find_images(settings.labels_dir or settings.scans_dir, LABEL_NAMES)
         pairs = paired(labels, find_images(settings.scans_dir, T1W_NAMES), settings.scans_dir)
-        network = Patchwork(start, settings.nprocs)
+        predictor = Predictor(start, settings.nprocs)
         for label_path, t1w_path in tqdm(pairs.values(), "Reading scans", disable=None):
-            sources.append(
-                scan := _labelled_scan(t1w_path, label_path, settings.numbering, network)
-            )
-            drawn_classes.update(scan.drawn_classes)
+            scans.append(_labelled_scan(t1w_path, label_path, settings.numbering, predictor))
             files += [t1w_path, label_path]
     if settings.label_maps_dir:
         for path in tqdm(_label_maps(settings.label_maps_dir), "Reading label maps", disable=None):
-            sources.append(_synthetic_heads(path))
+            heads.append(_synthetic_heads(path))
             files.append(path)
+    sources: list[Source] = [*scans, *heads]
+    drawn_classes = {index for scan in scans for index in scan.drawn_classes}
+    # Weights that meet no skull soon take scalp for cortex.
+    meets_skulls = bool(heads) or not all(scan.is_stripped for scan in scans)
+    stripper = None if meets_skulls or not start else start.stripper or start
 
     digest = hashlib.sha256(repr(settings.numbering).encode())
     for path in files:
@@ -85,19 +87,19 @@ def train_segmenter(settings: TrainSettings) -> None:
     )
     initial = load_networks(start) if start and not afresh else None
     networks = fit(sources, recipe, settings.out_dir / "checkpoint.pt", initial, settings.nprocs)
-    save_segmenter(networks, recipe, settings.out_dir)
+    save_segmenter(networks, recipe, settings.out_dir, stripper)
     log.info(
         "Done. Use it with: het-bids BIDS_DIR OUT participant --segmenter %s", settings.out_dir
     )
 
 
 def _labelled_scan(
-    t1w: Path, labels: Path, numbering: Numbering, network: Patchwork
+    t1w: Path, labels: Path, numbering: Numbering, predictor: Predictor
 ) -> LabelledScan:
     image, drawn = read_volume(t1w), read_labels(labels)
     classes = drawn.with_data(numbering.classes(drawn.data))
     try:
-        return LabelledScan(image, classes, network)
+        return LabelledScan(image, classes, predictor)
     except InputError as error:
         raise InputError(f"{labels} with {t1w.name}: {error}") from error
 

@@ -6,10 +6,11 @@ torch = pytest.importorskip("torch", reason="needs the train extra")
 from het_bids.anatomy.patchwork.classes import CLASS_INDEX  # noqa: E402
 from het_bids.anatomy.patchwork.predict import Patchwork  # noqa: E402
 from het_bids.anatomy.patchwork.segmenter import Segmenter  # noqa: E402
+from het_bids.anatomy.prediction import Predictor  # noqa: E402
 from het_bids.cli.main import het  # noqa: E402
 from het_bids.errors import InputError  # noqa: E402
 from het_bids.files.atomic import read_json  # noqa: E402
-from het_bids.files.images import read_labels, write_image  # noqa: E402
+from het_bids.files.images import read_labels, read_volume, write_image  # noqa: E402
 from het_bids.training import fit as fitting  # noqa: E402
 from het_bids.training.augment import Example  # noqa: E402
 from het_bids.training.export import load_networks, save_segmenter  # noqa: E402
@@ -107,6 +108,18 @@ def test_synthetic_heads_are_t1_weighted_and_seeded(shared_data):
     assert brightness == sorted(brightness)
 
 
+def test_weights_that_know_no_background_keep_their_strippers_cavity(tmp_path, shared_data):
+    networks = load_networks(shipped := Segmenter.open())
+    for network in networks:
+        network.head[1].bias.data[CLASS_INDEX["Background"]] -= 100
+    save_segmenter(networks, recipe(1), tmp_path, shipped)
+    t1w = read_volume(next(shared_data.glob("bids-older/*/anat/*_T1w.nii.gz")))
+    (_, ours), (_, theirs) = (Predictor(one)(t1w) for one in (Segmenter.open(tmp_path), shipped))
+    assert (1 - ours[0]).sum() == pytest.approx((1 - theirs[0]).sum(), rel=0.03)
+    putamen = CLASS_INDEX["Putamen"]
+    assert ours[putamen].sum() == pytest.approx(theirs[putamen].sum(), rel=0.1)
+
+
 def test_fine_tuning_on_a_putamen_mask(tmp_path, shared_data, monkeypatch, capsys):
     monkeypatch.setattr(fitting, "POOL_HEADS", 3)
     source, scans = shared_data / "manual-labels/train", tmp_path / "scans"
@@ -118,6 +131,7 @@ def test_fine_tuning_on_a_putamen_mask(tmp_path, shared_data, monkeypatch, capsy
     before, after = (load_networks(Segmenter.open(one)) for one in (None, tmp_path / "own"))
     assert 0 < (after[2].head[1].weight - before[2].head[1].weight).abs().max() < 0.01
     assert read_json(tmp_path / "own/segmenter.json")["Recipe"]["focus"] == CLASS_INDEX["Putamen"]
+    assert Segmenter.open(tmp_path / "own").stripper.name == Segmenter.open().name
 
     assert het([*command, "--structure", "brainstem=1"]) == 65
     assert "do not lie on the structures" in capsys.readouterr().err

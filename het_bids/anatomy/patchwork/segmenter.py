@@ -10,6 +10,7 @@ from het_bids.files.atomic import read_json
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "segmenter.json"
+STRIPPER_FOLDER = "stripper"
 SHIPPED_FOLDER = Path(__file__).parent / "weights"
 
 
@@ -19,12 +20,16 @@ def network_path(folder: Path, voxel_mm: int) -> Path:
 
 @dataclass(frozen=True)
 class Segmenter:
-    """`name` ends in a hash of the weights, so volumes from different weights are never mixed."""
+    """`name` ends in a hash of the weights, so volumes from different weights are never mixed.
+
+    One that learnt from skull-stripped scans alone has a `stripper`, which knows whole heads.
+    """
 
     folder: Path
     voxel_sizes_mm: tuple[int, ...]
     name: str
     refines_putamen: bool
+    stripper: "Segmenter | None"
 
     @classmethod
     def open(cls, folder: Path | None = None) -> Self:
@@ -45,8 +50,11 @@ class Segmenter:
         digest = weights_digest(folder, voxel_sizes_mm)
         if digest != description.get("SHA256"):
             raise InputError(f"The networks in {folder} are damaged or changed. Copy them again.")
-        name = f"patchwork-{digest[:8]}"
-        return cls(folder, voxel_sizes_mm, name, description.get("RefinesPutamen", False))
+        stripper = cls.open(folder / STRIPPER_FOLDER) if description.get("HasStripper") else None
+        if stripper:
+            digest = hashlib.sha256((digest + stripper.name).encode()).hexdigest()
+        refines_putamen = description.get("RefinesPutamen", False)
+        return cls(folder, voxel_sizes_mm, f"patchwork-{digest[:8]}", refines_putamen, stripper)
 
 
 def weights_digest(folder: Path, voxel_sizes_mm: tuple[int, ...]) -> str:
