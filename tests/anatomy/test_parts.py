@@ -80,7 +80,7 @@ def test_changed_weights_are_refused(tmp_path):
 def test_the_runtime_keeps_no_telemetry(tmp_path):
     """With it on, a device ID and a queue of events appear in the home."""
     script = (
-        "from het_bids.anatomy.pipeline import Patchwork, Segmenter; Patchwork(Segmenter.open())"
+        "from het_bids.anatomy.pipeline import Predictor, Segmenter; Predictor(Segmenter.open())"
     )
     subprocess.run([sys.executable, "-c", script], env={"HOME": tmp_path}, check=True)
     assert not list(tmp_path.rglob("*onnxruntime*"))
