@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="n_steps",
         type=positive_int,
         metavar="N",
-        help="under a CPU second each (default: 4000 to fine-tune, 13500 from scratch)",
+        help="under a CPU second each (default: 8000 to fine-tune, 13500 from scratch)",
     )
     add_run_options(parser)
 

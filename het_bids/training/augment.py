@@ -1,5 +1,6 @@
 """What differs between scans of any origin: pose, shape, atrophy, shading, resolution and noise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from het_bids.training.tissues import CLASS_OF_TISSUE, TISSUE
 # Centred a little below the brain, to take in some neck.
 HEAD_GRID = Grid((180, 220, 200), affines.from_matvec(np.eye(3), [-90, -106, -116]))
 # Tissues that change together: how often, and the range of their volume factor.
+VolumeChange = tuple[tuple[str, ...], float, tuple[float, float]]
 VOLUME_CHANGES = (
     (("Putamen",), 0.9, (0.42, 1.4)),
     (("Pallidum", "pallidum rim"), 0.3, (0.7, 1.3)),
@@ -45,14 +47,14 @@ class Views:
         fluid = np.flatnonzero(np.isin(CLASS_OF_TISSUE, (CSF, CLASS_INDEX["4th-Ventricle"])))
         self.atrophy = Atrophy(tissues.with_data(tissues.data * inside), fluid.tolist())
 
-    def draw(self, rng: np.random.Generator, with_atrophy: bool = True) -> np.ndarray:
+    def draw(self, rng: np.random.Generator, changes: Sequence[VolumeChange]) -> np.ndarray:
         """Source positions for `HEAD_GRID`, mirrored half of the time."""
         factors = {
             tuple(TISSUE[name] for name in names): rng.uniform(*limits)
-            for names, chance, limits in VOLUME_CHANGES
+            for names, chance, limits in changes
             if rng.random() < chance
         }
-        atrophy_mm = self.atrophy.displacement_mm(factors, 5) if with_atrophy else None
+        atrophy_mm = self.atrophy.displacement_mm(factors, 5) if factors else None
         linear = random_linear_map(rng, (9, 5, 5), 0.055) * [rng.choice([-1, 1]), 1, 1]
         to_source = affines.from_matvec(linear, self.centre_mm + rng.normal(0, 3, 3))
         bends = [(30, rng.uniform(0, 3.5)), (10, rng.uniform(0, 1.0))]

@@ -17,12 +17,14 @@ from het_bids.errors import InputError
 from het_bids.files.atomic import atomic_path
 from het_bids.training.augment import Example
 from het_bids.training.loss import segmentation_loss
+from het_bids.training.muon import Muon, is_hidden_kernel
 from het_bids.training.network import UNet
 from het_bids.training.patches import Patch, Pyramid, draw_child, draw_root
 
 log = logging.getLogger(__name__)
 
 Source = Callable[[np.random.Generator], Example]
+Parts = dict[str, nn.Module | torch.optim.Optimizer]
 
 POOL_HEADS = 16
 STEPS_PER_CHECKPOINT = 100
@@ -31,6 +33,7 @@ STEPS_PER_CHECKPOINT = 100
 LOSS_STRIDE_VOXELS = 3
 WARM_UP_STEPS = 40
 DECAY_SHARE = 0.6
+WEIGHT_DECAY = 0.02
 # Batches are small, so the last steps run with the statistics that prediction will use.
 FROZEN_NORM_SHARE = 0.15
 
@@ -51,6 +54,8 @@ class Recipe:
         How much a parent is made to err. At 0.6, its outlines move by about half a millimetre.
     focus
         A class that gets most of the patches and more of the loss.
+    uses_muon
+        Whether the convolutions learn by Muon. Everything else learns by AdamW.
     """
 
     n_steps: int
@@ -62,6 +67,7 @@ class Recipe:
     steps_per_head: int = 6
     parent_odds_sd: float = 0.6
     focus: int | None = None
+    uses_muon: bool = False
 
 
 def fit(
@@ -78,10 +84,9 @@ def fit(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     networks = initial or nn.ModuleList(UNet() for _ in recipe.voxel_sizes_mm)
     networks.to(device, memory_format=torch.channels_last_3d)
-    optimiser = torch.optim.AdamW(
-        networks.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True
-    )
-    first_step = _resume(checkpoint, recipe, networks, optimiser)
+    optimisers = _optimisers(networks, recipe)
+    saved_parts: Parts = {"networks": networks, **optimisers}
+    first_step = _resume(checkpoint, recipe, saved_parts)
 
     @lru_cache(POOL_HEADS + 4)
     def head(number: int) -> Pyramid:
@@ -95,19 +100,27 @@ def fit(
     for step in progress:
         remaining = 1 - step / recipe.n_steps
         rate = min((step + 1) / WARM_UP_STEPS, remaining / DECAY_SHARE, 1)
-        optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
         networks.train(initial is None and remaining > FROZEN_NORM_SHARE)
         rng = np.random.default_rng([recipe.seed, 1, step])
         in_pool = rng.choice(POOL_HEADS, recipe.patches[0], replace=False)
         heads = [head(step // recipe.steps_per_head + number) for number in in_pool.tolist()]
         recent_losses.append(_backpropagate(networks, heads, recipe, rng, device))
-        optimiser.step()
-        optimiser.zero_grad()
+        for optimiser in optimisers.values():
+            optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
+            optimiser.step()
+        networks.zero_grad()
         if (step + 1) % STEPS_PER_CHECKPOINT == 0 or step + 1 == recipe.n_steps:
-            _save(checkpoint, recipe, networks, optimiser, step + 1)
+            _save(checkpoint, recipe, saved_parts, step + 1)
             log.info("Step %d: loss by level %s", step + 1, np.mean(recent_losses, 0).round(3))
             recent_losses.clear()
     return networks.eval().cpu()
+
+
+def _optimisers(networks: nn.Module, recipe: Recipe) -> dict[str, torch.optim.Optimizer]:
+    kernels = [one for one in networks.parameters() if recipe.uses_muon and is_hidden_kernel(one)]
+    others = [one for one in networks.parameters() if one not in set(kernels)]
+    adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
+    return {"optimiser": adam, **({"muon": Muon(kernels, WEIGHT_DECAY)} if kernels else {})}
 
 
 def _backpropagate(
@@ -166,22 +179,13 @@ def _has_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def _save(
-    path: Path, recipe: Recipe, networks: nn.Module, optimiser: torch.optim.Optimizer, step: int
-) -> None:
-    state = {
-        "recipe": asdict(recipe),
-        "step": step,
-        "networks": networks.state_dict(),
-        "optimiser": optimiser.state_dict(),
-    }
+def _save(path: Path, recipe: Recipe, parts: Parts, step: int) -> None:
+    state = {name: part.state_dict() for name, part in parts.items()}
     with atomic_path(path) as partial:
-        torch.save(state, partial)
+        torch.save({"recipe": asdict(recipe), "step": step, **state}, partial)
 
 
-def _resume(
-    path: Path, recipe: Recipe, networks: nn.Module, optimiser: torch.optim.Optimizer
-) -> int:
+def _resume(path: Path, recipe: Recipe, parts: Parts) -> int:
     if not path.exists():
         return 0
     state = torch.load(path, map_location="cpu", weights_only=True)
@@ -189,7 +193,7 @@ def _resume(
         raise InputError(
             f"{path} comes from a run with other data or settings. Choose another output folder."
         )
-    networks.load_state_dict(state["networks"])
-    optimiser.load_state_dict(state["optimiser"])
+    for name, part in parts.items():
+        part.load_state_dict(state[name])
     log.info("Resuming after step %d.", state["step"])
     return state["step"]

@@ -12,11 +12,13 @@ from het_bids.files.geometry import Image
 from het_bids.registration.sampling import cubic, within
 from het_bids.simulate.warp import warp_labels
 from het_bids.training import augment
+from het_bids.training.ageing import LARGE_VENTRICLES, age
 
 MIN_AGREEMENT_DICE = 0.3
-# Most views stay like the lab's own scans. The two are drawn apart, or the network would learn
+# Most views stay like the lab's own scans. The three are drawn apart, or the network would learn
 # that a sharp scan has no atrophy.
 ATROPHY_SHARE = 0.35
+AGED_SHARE = 0.3
 DEGRADED_SHARE = 0.2
 
 
@@ -41,12 +43,17 @@ class LabelledScan:
         self.views = augment.Views(self.head.with_data(self.classes))
 
     def __call__(self, rng: np.random.Generator) -> augment.Example:
-        positions = self.views.draw(rng, with_atrophy=rng.random() < ATROPHY_SHARE)
+        has_atrophy, is_aged = rng.random(2) < (ATROPHY_SHARE, AGED_SHARE)
+        changes = [*augment.VOLUME_CHANGES] if has_atrophy else []
+        positions = self.views.draw(rng, [*changes, LARGE_VENTRICLES] if is_aged else changes)
         classes, _ = warp_labels(self.classes, positions, np.zeros(256, np.float32))
         voxels = positions.reshape(3, -1)
         t1w = cubic(self.head.data, voxels) * within(voxels, self.classes.shape)
-        t1w = augment.shaded(t1w.reshape(classes.shape), rng)
+        t1w = t1w.reshape(classes.shape)
         is_blank = t1w < 1e-3
+        if is_aged:
+            age(t1w, classes, rng)
+        t1w = augment.shaded(t1w, rng)
         if rng.random() < DEGRADED_SHARE:
             t1w = augment.rescanned(t1w, augment.random_voxel_mm(rng), rng.uniform(0, 0.02), rng)
         t1w[is_blank] = 0

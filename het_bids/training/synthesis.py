@@ -1,19 +1,15 @@
 """T1-weighted heads drawn at random from a label map, young and old, healthy and with MSA."""
 
-from functools import cache
-
-import numba
 import numpy as np
-from scipy import ndimage
 
 from het_bids.anatomy.patchwork.classes import CSF
 from het_bids.anatomy.patchwork.pyramid import normalised
 from het_bids.files.geometry import Image
 from het_bids.simulate.warp import warp_labels
 from het_bids.training import augment
+from het_bids.training.texture import add_texture
 from het_bids.training.tissues import CLASS_OF_TISSUE, TISSUE, TISSUES
 
-TEXTURE_VOXELS = 128
 MP2RAGE_SHARE = 0.12
 # A real putamen is darker than what surrounds it. Where a network often meets no edge, it learns
 # to draw the usual size, and so hides atrophy.
@@ -33,12 +29,10 @@ class SyntheticHeads:
         self.views = augment.Views(tissues)
 
     def __call__(self, rng: np.random.Generator) -> augment.Example:
-        positions = self.views.draw(rng)
+        positions = self.views.draw(rng, augment.VOLUME_CHANGES)
         brightness, textures, contrast = _random_appearance(rng)
         tissues, t1w = warp_labels(self.tissues.data, positions, brightness)
-        _add_texture(
-            t1w, tissues, textures, _texture_fields(), rng.integers(TEXTURE_VOXELS, size=3)
-        )
+        add_texture(t1w, tissues, textures, rng)
         noise_sd = contrast * rng.uniform(0.08, 0.42) ** 2
         t1w = augment.shaded(t1w, rng)
         if rng.random() < MP2RAGE_SHARE:
@@ -87,34 +81,3 @@ def _random_appearance(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray
         textures[[TISSUE["Cerebral-White-Matter"], TISSUE["pons"], TISSUE["Putamen"]], 2] = -2
     textures *= rng.uniform(0.1, 1, textures.shape) * per_shade[:, None]
     return brightness.astype(np.float32), textures.astype(np.float32), 1 - cortex
-
-
-@cache
-def _texture_fields() -> np.ndarray:
-    """Periodic grain, mottle and sparse spots (x, y, z, 3)."""
-    rng = np.random.default_rng(0)
-    fields = [
-        ndimage.gaussian_filter(rng.standard_normal((TEXTURE_VOXELS,) * 3), sigma, mode="wrap")
-        for sigma in (0.8, 3, 8, 1.8)
-    ]
-    grain, patches, drift, spots = (field / field.std() for field in fields)
-    mottle = (patches + drift) / np.sqrt(2)
-    return np.stack([grain, mottle, np.clip(spots - 2, 0, 0.6)], -1).astype(np.float32)
-
-
-@numba.njit(cache=True, fastmath=True)
-def _add_texture(
-    t1w: np.ndarray,
-    tissues: np.ndarray,
-    strengths: np.ndarray,
-    fields: np.ndarray,
-    offset: np.ndarray,
-) -> None:
-    for i, j, k in np.ndindex(t1w.shape):
-        a = (i + offset[0]) % TEXTURE_VOXELS
-        b = (j + offset[1]) % TEXTURE_VOXELS
-        c = (k + offset[2]) % TEXTURE_VOXELS
-        value = t1w[i, j, k]
-        for n in range(3):
-            value += strengths[tissues[i, j, k], n] * fields[a, b, c, n]
-        t1w[i, j, k] = max(value, 0)

@@ -26,7 +26,12 @@ log = logging.getLogger(__name__)
 FROM_SCRATCH = Recipe(n_steps=13500, learning_rate=6e-3)
 # The coarse levels have little left to learn, and err less on scans like those they learnt from.
 FINE_TUNING = Recipe(
-    n_steps=4000, learning_rate=3e-3, patches=(2, 2, 8), steps_per_head=20, parent_odds_sd=0.3
+    n_steps=8000,
+    learning_rate=3e-3,
+    patches=(2, 2, 8),
+    steps_per_head=20,
+    parent_odds_sd=0.3,
+    uses_muon=True,
 )
 
 

@@ -12,8 +12,10 @@ from het_bids.errors import InputError  # noqa: E402
 from het_bids.files.atomic import read_json  # noqa: E402
 from het_bids.files.images import read_labels, read_volume, write_image  # noqa: E402
 from het_bids.training import fit as fitting  # noqa: E402
+from het_bids.training.ageing import age  # noqa: E402
 from het_bids.training.augment import Example  # noqa: E402
 from het_bids.training.export import load_networks, save_segmenter  # noqa: E402
+from het_bids.training.muon import Muon  # noqa: E402
 from het_bids.training.patches import Pyramid, draw_root  # noqa: E402
 from het_bids.training.synthesis import SyntheticHeads  # noqa: E402
 from het_bids.training.tissues import TISSUE, tissues_of  # noqa: E402
@@ -54,9 +56,11 @@ def test_the_shipped_weights_are_the_same_network_in_both_runtimes():
         np.testing.assert_allclose(session.run(None, inputs)[0], expected, atol=1e-3)
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
+@pytest.mark.parametrize("uses_muon", [False, True])
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch, uses_muon):
+    four_steps = recipe(4, uses_muon=uses_muon)
     monkeypatch.setattr(fitting, "STEPS_PER_CHECKPOINT", 2)
-    whole = fitting.fit([bright_ball], recipe(4), tmp_path / "whole.pt")
+    whole = fitting.fit([bright_ball], four_steps, tmp_path / "whole.pt")
     save = fitting._save
 
     def save_and_stop(*arguments):
@@ -65,11 +69,41 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
         patched.setattr(fitting, "_save", save_and_stop)
-        fitting.fit([bright_ball], recipe(4), tmp_path / "broken.pt")
-    resumed = fitting.fit([bright_ball], recipe(4), tmp_path / "broken.pt")
+        fitting.fit([bright_ball], four_steps, tmp_path / "broken.pt")
+    resumed = fitting.fit([bright_ball], four_steps, tmp_path / "broken.pt")
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
     with pytest.raises(InputError, match="other data or settings"):
         fitting.fit([bright_ball], recipe(4, seed=1), tmp_path / "broken.pt")
+
+
+def test_muon_steps_as_pytorchs_does_on_the_flattened_kernel():
+    torch.manual_seed(0)
+    start = torch.randn(16, 8, 3, 3, 3).to(memory_format=torch.channels_last_3d)
+    kernel, matrix = torch.nn.Parameter(start.clone()), torch.nn.Parameter(start.flatten(1))
+    ours = Muon([kernel], weight_decay=0.1)
+    ours.param_groups[0]["lr"] = 0.1
+    theirs = torch.optim.Muon([matrix], 0.1, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        kernel.grad = torch.randn_like(kernel)
+        matrix.grad = kernel.grad.flatten(1)
+        ours.step()
+        theirs.step()
+    assert (kernel - start).std() > 0.03
+    torch.testing.assert_close(kernel.flatten(1), matrix, rtol=0, atol=0.005)
+
+
+def test_ageing_fades_the_putamen_and_leaves_the_outside_alone():
+    classes = np.zeros((60,) * 3, np.uint8)
+    classes[5:-5, 5:-5, 5:-5] = CLASS_INDEX["Cerebral-White-Matter"]
+    classes[20:40, 20:40, 20:40] = CLASS_INDEX["Putamen"]
+    is_putamen = classes == CLASS_INDEX["Putamen"]
+    young = np.where(is_putamen, 0.8, classes > 0).astype(np.float32)
+    brightness = []
+    for seed in range(10):
+        age(old := young.copy(), classes, np.random.default_rng(seed))
+        assert not old[classes == 0].any()
+        brightness.append(np.median(old[is_putamen]))
+    assert 0.82 < np.mean(brightness) < max(brightness) < 0.95
 
 
 def test_most_patches_lie_on_the_focus():
@@ -89,7 +123,7 @@ def test_most_patches_lie_on_the_focus():
 def test_a_checkpoint_without_the_later_settings_resumes(tmp_path):
     fitting.fit([bright_ball], recipe(1), path := tmp_path / "checkpoint.pt")
     state = torch.load(path)
-    for name in ("steps_per_head", "parent_odds_sd", "focus"):
+    for name in ("steps_per_head", "parent_odds_sd", "focus", "uses_muon"):
         del state["recipe"][name]
     torch.save(state, path)
     fitting.fit([bright_ball], recipe(2), path)

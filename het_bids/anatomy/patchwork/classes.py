@@ -16,6 +16,7 @@ CLASSES: dict[str, tuple[int, ...]] = {
 }
 CLASS_INDEX = {name: index for index, name in enumerate(CLASSES)}
 BACKGROUND, CSF, CORTEX = 0, 1, 2
+BRAIN = slice(CSF + 1, None)
 WHITE_MATTER, BRAINSTEM = CLASS_INDEX["Cerebral-White-Matter"], CLASS_INDEX["Brain-Stem"]
 
 # FreeSurfer's finer labels, by the class that holds them.
