@@ -15,22 +15,32 @@ def brainstem_shares(
 ) -> np.ndarray:
     """The share (3, n) of each 1 mm voxel that lies in the midbrain, the pons and the medulla.
 
-    The two cuts are planes across the brainstem's own axis, through the two notches. The
-    affine `to_template` only tells which way is up and which is right.
+    The two cuts are planes across the brainstem's own axis, through the two notches.
     """
-    left, _, right = np.linalg.svd(to_template[:3, :3])
-    upright = points_mm @ (left @ right).T
-    upright -= np.average(upright, axis=0, weights=probabilities)
-    across, sagittal = upright[:, 0], upright[:, 1:]
-    up = _axis(sagittal, probabilities)
-    height_mm = sagittal @ up
-    in_midline = probabilities * np.exp(-0.5 * (across / MIDLINE_SD_MM) ** 2)
-    levels_mm, front_mm = _front_outline(height_mm, sagittal @ [up[1], -up[0]], in_midline)
+    centred_mm = points_mm - np.average(points_mm, axis=0, weights=probabilities)
+    axes = own_axes(points_mm, probabilities, to_template)
+    across_mm, forward_mm, height_mm = axes @ centred_mm.T
+    in_midline = probabilities * np.exp(-0.5 * (across_mm / MIDLINE_SD_MM) ** 2)
+    levels_mm, front_mm = _front_outline(height_mm, forward_mm, in_midline)
     top_mm = _ledge(levels_mm, front_mm)
     bottom_mm = -_ledge(-levels_mm, front_mm) - LOWER_NOTCH_DROP_MM
     midbrain = np.clip(height_mm - top_mm + 0.5, 0, 1)
     medulla = np.clip(bottom_mm - height_mm + 0.5, 0, 1 - midbrain)
     return np.stack([midbrain, 1 - midbrain - medulla, medulla])
+
+
+def own_axes(
+    points_mm: np.ndarray, probabilities: np.ndarray, to_template: np.ndarray
+) -> np.ndarray:
+    """Unit world vectors (3, 3): across a brainstem, forward, and up along it.
+
+    The affine `to_template` only tells which way is up and which is right.
+    """
+    left, _, right = np.linalg.svd(to_template[:3, :3])
+    upright = left @ right
+    centred_mm = points_mm - np.average(points_mm, axis=0, weights=probabilities)
+    lean, rise = _axis(centred_mm @ upright[1:].T, probabilities)
+    return np.array([[1, 0, 0], [0, rise, -lean], [0, lean, rise]]) @ upright
 
 
 def _axis(sagittal_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from het_bids.anatomy.patchwork.classes import BACKGROUND, CLASS_INDEX, CLASSES, CORTEX, CSF
+from het_bids.anatomy.patchwork.classes import BACKGROUND, BRAIN, CLASS_INDEX, CLASSES, CORTEX, CSF
 from het_bids.files.geometry import Grid, bounding_box, largest_part
 from het_bids.files.separable import interpolate
 
@@ -18,10 +18,10 @@ def clean(probabilities: np.ndarray) -> None:
     """Drop faint probabilities, leaks out of the brain or cavity, and stray islands. In place."""
     probabilities *= probabilities > NEGLIGIBLE_PROBABILITY
     # Dura and marrow can pass for cortex, but only as sheets that are thin and barely attached.
-    is_brain = probabilities[CSF + 1 :].sum(axis=0) > 0.5
+    is_brain = probabilities[BRAIN].sum(axis=0) > 0.5
     core = largest_part(ndimage.minimum_filter(is_brain, 3))
     brain = ndimage.maximum_filter(core, 7)
-    probabilities[CSF + 1 :] *= brain
+    probabilities[BRAIN] *= brain
     inside = ndimage.minimum_filter(probabilities[BACKGROUND] < 0.5, MIN_CAVITY_WIDTH_MM)
     cavity = ndimage.maximum_filter(largest_part(inside), MIN_CAVITY_WIDTH_MM) | (brain & is_brain)
     probabilities[CSF:] *= ndimage.maximum_filter(cavity, 3)

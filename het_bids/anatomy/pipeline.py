@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from nibabel import affines
 
+from het_bids.anatomy.medulla import cut_off_medulla_mm3
 from het_bids.anatomy.naming import label_shares
 from het_bids.anatomy.outline import LabelCanvas, clean
-from het_bids.anatomy.patchwork.classes import BACKGROUND, CLASSES, CSF
+from het_bids.anatomy.patchwork.classes import BACKGROUND, BRAINSTEM, CLASSES, CSF
 from het_bids.anatomy.patchwork.segmenter import Segmenter
 from het_bids.anatomy.prediction import Predictor
 from het_bids.anatomy.quality import Quality, assess, is_skull_stripped
 from het_bids.anatomy.registration import CLASS_SHADES, Registration, register_to_template
 from het_bids.files.geometry import Grid, Image, bounding_box
-from het_bids.regions.table import APARCASEG_NAMES
+from het_bids.regions.table import APARCASEG_NAMES, MEDULLA
 
 # Intracranial volume times the affine's determinant, averaged over the training label maps.
 TEMPLATE_CAVITY_MM3 = 2_180_000
@@ -37,6 +38,8 @@ def segment_t1w(t1w: Image, segmenter: Segmenter | None = None, n_threads: int =
     shaded = head.with_data(np.tensordot(CLASS_SHADES, probabilities, 1))
     registration = register_to_template(shaded)
     labels, volumes_mm3 = _labelled(probabilities, head.grid, t1w.reoriented().grid, registration)
+    cut_off_mm3 = cut_off_medulla_mm3(head, probabilities[BRAINSTEM], registration.to_template)
+    volumes_mm3[MEDULLA] += cut_off_mm3
 
     cavity_mm3 = head.grid.voxel_volume_mm3 * float(
         (1 - probabilities[BACKGROUND]).sum(dtype=float)
@@ -47,6 +50,7 @@ def segment_t1w(t1w: Image, segmenter: Segmenter | None = None, n_threads: int =
         head,
         probabilities,
         volumes_mm3,
+        cut_off_mm3,
         intracranial_mm3,
         head_size_mm3,
         registration.correlation,

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from het_bids.anatomy.outline import clean
-from het_bids.anatomy.patchwork.classes import BACKGROUND, CSF
+from het_bids.anatomy.patchwork.classes import BACKGROUND, BRAIN, CSF
 from het_bids.anatomy.patchwork.predict import Patchwork
 from het_bids.anatomy.patchwork.segmenter import Segmenter
 from het_bids.anatomy.prepare import prepare
@@ -31,7 +31,7 @@ class Predictor:
 
         clean(probabilities)
         outside = probabilities[BACKGROUND].copy()
-        is_brain = probabilities[CSF + 1 :].sum(axis=0) > 0.5
+        is_brain = probabilities[BRAIN].sum(axis=0) > 0.5
         kept = ndimage.binary_dilation(is_brain, iterations=STRIP_MARGIN_MM) & (outside < 0.5)
         probabilities = self.network.predict(head.data * kept)
         # The cavity stays the stripper's, and what was blanked within it is fluid.

@@ -4,7 +4,7 @@ import ants
 import numpy as np
 from nibabel import affines
 
-from het_bids.anatomy.patchwork.classes import CSF
+from het_bids.anatomy.patchwork.classes import BRAIN
 from het_bids.anatomy.patchwork.predict import Patchwork
 from het_bids.anatomy.patchwork.pyramid import normalised
 from het_bids.errors import InputError
@@ -45,7 +45,7 @@ def _find_brain(coarse: Image, network: Patchwork) -> Image:
     brain = coarse.data > coarse.data.mean()
     for _ in range(2):
         _check_size(brain, coarse)
-        probability = network.locate(normalised(coarse.data, brain))[CSF + 1 :].sum(axis=0)
+        probability = network.locate(normalised(coarse.data, brain))[BRAIN].sum(axis=0)
         brain = largest_part(probability > 0.5)
     _check_size(brain, coarse)
     return coarse.with_data(probability * brain)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from het_bids.anatomy.patchwork.classes import BACKGROUND, CLASS_INDEX, CORTEX, CSF, WHITE_MATTER
+from het_bids.anatomy.patchwork.classes import BACKGROUND, BRAIN, CLASS_INDEX, CORTEX, WHITE_MATTER
 from het_bids.files.geometry import Image
 from het_bids.regions.table import BRAINSTEM_PARTS, LEFT_CORTEX, PAIRED
 
@@ -25,6 +25,7 @@ PLAUSIBLE = {
     "PutamenAsymmetry": (0, 0.9, "left-right difference of the putamen over its mean"),
     "BrainstemMl": (6, 38, "brainstem volume in mL"),
     "PonsShareOfBrainstem": (0.25, 0.8, "the pons's share of the brainstem"),
+    "MedullaShareCutOff": (0, 0.5, "the share of the medulla that is missing from the scan"),
     "CerebellumMl": (40, 220, "cerebellar volume in mL"),
 }
 _SPARSE = np.s_[..., ::2, ::2, ::2]
@@ -38,7 +39,7 @@ class Quality:
 
 def is_skull_stripped(head: Image, probabilities: np.ndarray) -> bool:
     """True if the shell where the skull and scalp would be is mostly blank."""
-    brain = probabilities[_SPARSE][CSF + 1 :].sum(axis=0) > 0.5
+    brain = probabilities[_SPARSE][BRAIN].sum(axis=0) > 0.5
     distance_mm = ndimage.distance_transform_edt(~brain, sampling=2)
     shell = head.data[_SPARSE][(distance_mm > 8) & (distance_mm < 14)]
     return not shell.size or bool(np.mean(shell > 0.02) < 0.35)
@@ -48,6 +49,7 @@ def assess(
     head: Image,
     probabilities: np.ndarray,
     volumes_mm3: dict[int, float],
+    cut_off_medulla_mm3: float,
     intracranial_mm3: float | None,
     affine_head_size_mm3: float,
     template_correlation: float,
@@ -59,7 +61,7 @@ def assess(
     head_ml = (intracranial_mm3 or affine_head_size_mm3) / 1000
     fluid = [label for name in CLASS_INDEX if "Ventricle" in name for label in PAIRED.get(name, ())]
     left_ml, right_ml = map(millilitres, PAIRED["Putamen"])
-    _, pons_ml, _ = brainstem_ml = [millilitres(label) for label in BRAINSTEM_PARTS]
+    _, pons_ml, medulla_ml = brainstem_ml = [millilitres(label) for label in BRAINSTEM_PARTS]
     sparse, t1w = probabilities[_SPARSE], head.data[_SPARSE]
     white, grey = (t1w[sparse[index] > 0.5] for index in (WHITE_MATTER, CORTEX))
     measures = {
@@ -74,6 +76,7 @@ def assess(
         "PutamenAsymmetry": 2 * abs(left_ml - right_ml) / (left_ml + right_ml),
         "BrainstemMl": sum(brainstem_ml),
         "PonsShareOfBrainstem": pons_ml / sum(brainstem_ml),
+        "MedullaShareCutOff": cut_off_medulla_mm3 / 1000 / medulla_ml,
         "CerebellumMl": millilitres(
             *PAIRED["Cerebellum-Cortex"], *PAIRED["Cerebellum-White-Matter"]
         ),
@@ -101,5 +104,5 @@ def _flags(measures: dict[str, float]) -> list[str]:
 
 
 def _cut_surface_mm2(probabilities: np.ndarray) -> float:
-    faces = (np.take(probabilities[CSF + 1 :], [0, -1], axis) for axis in (1, 2, 3))
+    faces = (np.take(probabilities[BRAIN], [0, -1], axis) for axis in (1, 2, 3))
     return float(sum(face.sum() for face in faces))

@@ -8,7 +8,7 @@ from het_bids.anatomy.pipeline import segment_t1w
 from het_bids.anatomy.reference import NEUROMORPHOMETRICS, Numbering
 from het_bids.files.geometry import Image
 from het_bids.files.images import read_labels, read_volume
-from het_bids.regions.table import PAIRED, PONS
+from het_bids.regions.table import MEDULLA, PAIRED, PONS
 from het_bids.simulate.atrophy import Atrophy, warped
 
 OLDER_HEAD = "bids-older/sub-IXI072/anat/sub-IXI072_T1w.nii.gz"
@@ -67,6 +67,21 @@ def test_a_long_neck_in_an_oblique_scan_far_from_the_origin(head):
     found = segment_t1w(Image(longer, tilt @ t1w.affine))
     for labels in (PAIRED["Putamen"], PAIRED["Cerebellum-Cortex"], (PONS,), (1024, 1028)):
         assert total_ml(found, *labels) == pytest.approx(total_ml(anatomy, *labels), rel=0.05)
+
+
+@pytest.mark.parametrize("seen_mm", [16, 2])
+def test_a_cut_medulla_keeps_its_volume_unless_too_little_is_left(head, seen_mm):
+    t1w, whole = head[0].reoriented(), head[1]
+    top = np.argwhere(whole.labels.reoriented().data == PONS)[:, 2].min()
+    kept = np.arange(t1w.data.shape[2]) >= top - seen_mm / t1w.grid.voxel_sizes_mm[2]
+    cut = segment_t1w(t1w.with_data(t1w.data * kept))
+    assert whole.quality.measures["MedullaShareCutOff"] == 0
+    if seen_mm == 2:
+        assert any("medulla" in flag for flag in cut.quality.flags)
+    else:
+        assert cut.quality.measures["MedullaShareCutOff"] > 0.15
+        assert total_ml(cut, MEDULLA) == pytest.approx(total_ml(whole, MEDULLA), rel=0.1)
+        assert cut.quality.flags == []
 
 
 def test_simulated_cerebellar_atrophy_spares_the_cortex_above(head):
