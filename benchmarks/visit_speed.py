@@ -25,6 +25,7 @@ from het_bids.workflow.dwi import process_dwi
 from het_bids.workflow.dwi_runs import read_run
 
 REGISTERED_VOLUMES = (20, 50, 80, 110)
+N_PAIRS = 3
 MRTRIX = ["dwidenoise", "mrdegibbs", "dwi2tensor"]
 PEERS = {
     "participant, T1w": ["SAMSEG"],
@@ -91,11 +92,15 @@ def ours(t1w: Path, work: Path, atlas_dir: Path) -> dict[str, dict[str, float]]:
         return participant(work / "bids", work / "out", "--atlas-dir", atlas_dir, *options)
 
     cost_of_call(_stage, work, atlas_dir, 2)  # compiles the kernels, as a first job does for all
+    # In turn and more than once, because the machine's drift is as large as the margin.
+    pairs = [[cost_of_call(_stage, work, atlas_dir, n) for n in (1, 2)] for _ in range(N_PAIRS)]
+    print("Speed-up on 2 threads:", [round(one["wall s"] / two["wall s"], 2) for one, two in pairs])
+    one, two = (pd.DataFrame(runs).median().to_dict() for runs in zip(*pairs, strict=True))
     return {
         "participant, T1w": afresh("--anat-only", "--nprocs", 1),
         "raw DWI to maps": cost_of_call(_maps, work),
-        "diffusion stage": cost_of_call(_stage, work, atlas_dir, 1),
-        "diffusion stage, 2 threads": cost_of_call(_stage, work, atlas_dir, 2),
+        "diffusion stage": one,
+        "diffusion stage, 2 threads": two,
         "participant, T1w and DWI": afresh("--nprocs", 1),
         "participant, T1w and DWI, 2 threads": afresh("--nprocs", 2),
         "het-bids --help": cost(PROGRAMS / "het-bids", "--help", quiet=True),

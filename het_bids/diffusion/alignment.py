@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+import numba
 import numpy as np
 from nibabel.affines import from_matvec
 from scipy.spatial.transform import Rotation
@@ -23,6 +24,7 @@ MAX_STEP_MM = 4.0
 CONVERGED_MM = 0.03
 N_POINTS = 16_000
 NO_DIRECTIONS = np.empty((0, 3))
+_TURNS = np.array([np.cross(axis, np.eye(3)).T for axis in np.eye(3)])
 
 
 @dataclass(frozen=True)
@@ -76,22 +78,14 @@ def align(
     """
     to_voxels = np.linalg.inv(moving.affine)
     generators = _generators(phase_directions)
-    homogeneous = np.vstack([points, np.ones_like(points[:1])])
-    rows = np.empty((13 + len(targets), points.shape[1]), np.float32)
     for _ in range(max_steps):
         voxels = transformed(points, to_voxels @ pose.matrix)
         values, slopes = linear_with_slopes(moving.data, voxels)
         trust = within(voxels, moving.grid.shape, margin=0) * np.float32(weights)
-        trusted = targets * trust
-        gains = np.linalg.lstsq(trusted @ targets.T, trusted @ values, rcond=1e-6)[0]
-        misfit = values - gains @ targets
-        squares = trust * misfit**2
-        if not (typical := np.median(squares[::7][trust[::7] > 0]) if trust[::7].any() else 0):
+        products = _normal_equations(values, slopes, points, targets, trust)
+        if not products.any():
             break
-        np.multiply(slopes[:, None], homogeneous, out=rows[:12].reshape(3, 4, -1))
-        rows[12:-1], rows[-1] = targets, misfit
-        rows *= np.sqrt(trust / (typical + squares / 20))
-        step = _step(rows @ rows.T, (to_voxels @ generators @ pose.matrix)[:, :3].reshape(-1, 12))
+        step = _step(products, (to_voxels @ generators @ pose.matrix)[:, :3].reshape(-1, 12))
         turn = Rotation.from_rotvec(step[3:6] / HEAD_RADIUS_MM).as_matrix()
         strain = np.tensordot(step[6:], generators[6:, :3, :3], 1)
         pose = Pose(from_matvec(turn, step[:3]) @ pose.rigid, pose.strain + strain)
@@ -102,13 +96,55 @@ def align(
 
 def _generators(phase_directions: np.ndarray) -> np.ndarray:
     """Shifts, turns and strains (n, 4, 4), each of which moves the head's surface about 1 mm."""
-    axes = np.eye(3)
     generators = np.zeros((6 + 3 * len(phase_directions), 4, 4))
-    generators[:3, :3, 3] = axes
-    turns = [np.cross(axis, axes).T for axis in axes]
-    strains = [np.outer(direction, axis) for direction in phase_directions for axis in axes]
-    generators[3:, :3, :3] = np.array(turns + strains) / HEAD_RADIUS_MM
+    generators[:3, :3, 3] = np.eye(3)
+    strains = np.einsum("di,aj->daij", phase_directions, np.eye(3)).reshape(-1, 3, 3)
+    generators[3:, :3, :3] = np.concatenate([_TURNS, strains]) / HEAD_RADIUS_MM
     return generators
+
+
+@numba.njit(nogil=True, cache=True, fastmath=True)
+def _normal_equations(
+    values: np.ndarray,
+    slopes: np.ndarray,
+    points: np.ndarray,
+    targets: np.ndarray,
+    trust: np.ndarray,
+) -> np.ndarray:
+    """Products of [12 matrix entries, gains, misfit], or zeros if there is nothing to improve.
+
+    One kernel, because NumPy's many short calls would make threads queue for the interpreter.
+    """
+    n_points, n_rows = len(values), 13 + len(targets)
+    rows = np.empty((n_rows, n_points), np.float32)
+    for n in range(n_points):
+        rows[-1, n] = values[n]
+        for k in range(len(targets)):
+            rows[12 + k, n] = targets[k, n]
+    # Gram-Schmidt leaves in the last row what no combination of the targets explains.
+    for k in range(12, n_rows - 1):
+        trusted = rows[k] * trust
+        energy = max(trusted @ rows[k], np.float32(1e-30))
+        for later in range(k + 1, n_rows):
+            gain = trusted @ rows[later] / energy
+            for n in range(n_points):
+                rows[later, n] -= gain * rows[k, n]
+    squares = trust * rows[-1] * rows[-1]
+    sample = squares[::7][trust[::7] > 0]
+    typical = np.float32(np.median(sample) if len(sample) else 0)
+    if typical == 0:
+        return np.zeros((n_rows, n_rows), np.float32)
+    scale = np.sqrt(trust / (typical + squares / np.float32(20)))
+    for axis in range(3):
+        for n in range(n_points):
+            rows[4 * axis + 3, n] = slopes[axis, n] * scale[n]
+        for entry in range(3):
+            for n in range(n_points):
+                rows[4 * axis + entry, n] = rows[4 * axis + 3, n] * points[entry, n]
+    for k in range(12, n_rows):
+        for n in range(n_points):
+            rows[k, n] *= scale[n]
+    return rows @ rows.T
 
 
 def _step(products: np.ndarray, to_matrix: np.ndarray) -> np.ndarray:

@@ -35,10 +35,10 @@ def remove_ringing(volumes: np.ndarray, mask: np.ndarray, n_threads: int = 1) ->
         sections = volumes[:, index]
         # The part of each slice that rings down its columns; the rest rings along its rows.
         vertical = fft.irfft2(fft.rfft2(sections) * share, shape)
-        for section, part in zip(sections, vertical, strict=True):
-            down = _smoothest(row_shifter @ part[:, columns], SHIFTS)
-            along = _smoothest(column_shifter @ (section - part)[rows].T, SHIFTS)
-            section[rows, columns] = down + along.T
+        horizontal = (sections[:, rows] - vertical[:, rows]).transpose(0, 2, 1)
+        down = _unrung(row_shifter, vertical[..., columns].copy())
+        along = _unrung(column_shifter, horizontal.copy())
+        sections[:, rows, columns] = down + along.transpose(0, 2, 1)
 
     each(correct, np.flatnonzero(mask.any(axis=(1, 2))), n_threads)
 
@@ -46,7 +46,8 @@ def remove_ringing(volumes: np.ndarray, mask: np.ndarray, n_threads: int = 1) ->
 def _shifter(size: int, wanted: slice) -> np.ndarray:
     """The matrix from a line to its values at `wanted` and within reach, at each shift in turn."""
     positions = np.arange(wanted.start - REACH, wanted.stop + REACH)
-    return _shift_kernels(size)[:, (positions[:, None] - np.arange(size)) % size].reshape(-1, size)
+    offsets = (positions[:, None] - np.arange(size)) % size
+    return _shift_kernels(size).take(offsets, axis=1).reshape(-1, size)
 
 
 @cache
@@ -55,11 +56,19 @@ def _shift_kernels(size: int) -> np.ndarray:
     return fft.irfft(phases, size).astype(np.float32)
 
 
+@numba.njit(nogil=True, cache=True)
+def _unrung(shifter: np.ndarray, sections: np.ndarray) -> np.ndarray:
+    """The rows that `shifter` wants of each section, without the ringing down its columns."""
+    n_rows = len(shifter) // len(SHIFTS) - 2 * REACH
+    best = np.empty((len(sections), n_rows, sections.shape[2]), np.float32)
+    for number in range(len(sections)):
+        _choose_smoothest(shifter @ sections[number], SHIFTS, best[number].reshape(-1))
+    return best
+
+
 @numba.njit(nogil=True, cache=True, fastmath=True)
-def _smoothest(stacked: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    length, width = len(stacked) // len(shifts), stacked.shape[1]
-    size = (length - 2 * REACH) * width
-    best = np.empty(size, np.float32)
+def _choose_smoothest(stacked: np.ndarray, shifts: np.ndarray, best: np.ndarray) -> None:
+    length, width, size = len(stacked) // len(shifts), stacked.shape[1], len(best)
     least = np.full(size, 1e30, np.float32)
     steps = np.empty((length - 1) * width, np.float32)
     for number in range(len(shifts)):
@@ -79,7 +88,6 @@ def _smoothest(stacked: np.ndarray, shifts: np.ndarray) -> np.ndarray:
             value = _between(behind[i], here[i], ahead[i], beyond[i], fraction)
             best[i] = value if swing < least[i] else best[i]
             least[i] = min(swing, least[i])
-    return best.reshape(-1, width)
 
 
 @numba.njit(nogil=True, cache=True, fastmath=True)

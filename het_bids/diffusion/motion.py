@@ -20,7 +20,7 @@ from het_bids.diffusion.prediction import leave_one_out
 from het_bids.diffusion.scheme import MIN_SHELL_SIZE, Scheme
 from het_bids.diffusion.series import Series
 from het_bids.files.geometry import Image
-from het_bids.threads import each
+from het_bids.threads import each, stacked
 
 # A prediction with all the anisotropy would also reproduce, and so preserve, any misalignment
 # that varies smoothly with direction.
@@ -76,25 +76,24 @@ def _align_shell(
 
     def refined(poses: list[Pose]) -> list[Pose]:
         rotations = np.array([pose.rigid[:3, :3] for pose in poses])
-        values = np.array(
-            each(lambda n: values_at(images[n], poses[n], points), members, n_threads)
-        )
+        values = stacked(lambda n: values_at(images[n], poses[n], points), members, n_threads)
         # With two or three volumes, each would chase the others.
         if is_coarse or len(shell) < MIN_SHELL_SIZE:
             typical = values[0] if len(shell) < MIN_SHELL_SIZE else np.median(values, axis=0)
-            predicted = np.broadcast_to(typical, values.shape)
+            predicted = np.tile(typical, (len(shell), 1))
         else:
             predicted = leave_one_out(rotated(scheme, rotations), ANISOTROPY_SHARE) @ values
         # Isotropic tissue is predicted best, so it counts most.
         variance = values.var(axis=0)
         weights = 1 / np.maximum(variance + np.median(variance), 1e-20)
+        weights /= weights.max()
         return each(
             lambda n: align(
                 images[n],
                 poses[n],
                 points,
                 predicted[n, None],
-                weights=weights / weights.max(),
+                weights=weights,
                 phase_directions=directions,
                 max_steps=12 if is_coarse else 3,
             ),

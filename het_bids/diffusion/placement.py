@@ -78,7 +78,7 @@ def linear_match(target: Target, parcellation: Parcellation, seed: int) -> np.nd
                 aff_iterations=(60,),
                 aff_shrink_factors=(1,),
                 aff_smoothing_sigmas=(0,),
-                aff_random_sampling_rate=0.25,
+                aff_random_sampling_rate=0.06,
             )["fwdtransforms"]
         matrix = read_affine(str(path))
     return settled(matrix, fixed, moving, seen.data > 0, is_rigid=parcellation.is_own)

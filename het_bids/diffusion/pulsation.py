@@ -1,14 +1,12 @@
 """Patches of a slice that lost signal to the heartbeat, which shakes the brainstem most."""
 
-from functools import partial
-
 import numpy as np
 from scipy import ndimage
 from scipy.stats import median_abs_deviation
 
 from het_bids.files.geometry import Grid
 from het_bids.files.separable import along_axes, gaussian_weights
-from het_bids.threads import each
+from het_bids.threads import each, stacked
 
 CELL_MM = 5.0
 MIN_KNOWN_SHARE = 0.4
@@ -49,7 +47,7 @@ class Cells:
         dark = np.zeros((len(losses), *map(len, self.of_voxel)), bool)
         if len(losses) < MIN_VOLUMES or not losses.any():
             return dark
-        usual = np.array(each(partial(np.median, axis=0), losses.swapaxes(0, 1), n_threads))
+        usual = stacked(lambda x: np.median(losses[:, x], axis=0), range(dark.shape[1]), n_threads)
         sample = (losses[:, ::4] - usual[::4])[losses[:, ::4] != 0]
         min_peak = max(
             MIN_PEAK_LOSS, MIN_PEAK_LOSS_IN_SD * median_abs_deviation(sample, scale="normal")

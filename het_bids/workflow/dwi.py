@@ -74,25 +74,27 @@ def process_dwi(
             for name, image in maps[0].items()
         ]
         placements = [[future.result() for future in futures] for futures in placing]
-        measuring = [pool.map(regional_medians, placed, maps) for placed in placements]
-        written = [path for future in writing for path in future.result()]
 
-    for placed, tables in zip(placements, measuring, strict=True):
-        quality = measure_quality(scans, placed)
-        sidecar = {
-            **provenance,
-            "Steps": _steps(scans, maps, placed[0], own_labels is not None),
-            "Quality": quality,
-            "QualityFlags": quality_flags(quality),
-            "SeparateFits": len(scans),
-            "UnusedRuns": [run.files.image.name for run in unused],
-        }
-        table = pooled(list(tables), [len(scan.signals) for scan in scans])
-        stem = f"{out_prefix}{STEMS[placed[0].name]}"
-        written += [Path(stem + suffix) for suffix in (".nii.gz", ".tsv", ".json")]
-        write_image(written[-3], on_grid(placed[0].layers[0], stored))
-        write_table(written[-2], table, COLUMNS, sidecar)
-    return written
+        def write_regions(placed: Sequence[Placement]) -> list[Path]:
+            quality = measure_quality(scans, placed)
+            sidecar = {
+                **provenance,
+                "Steps": _steps(scans, maps, placed[0], own_labels is not None),
+                "Quality": quality,
+                "QualityFlags": quality_flags(quality),
+                "SeparateFits": len(scans),
+                "UnusedRuns": [run.files.image.name for run in unused],
+            }
+            tables = list(map(regional_medians, placed, maps))
+            table = pooled(tables, [len(scan.signals) for scan in scans])
+            stem = f"{out_prefix}{STEMS[placed[0].name]}"
+            paths = [Path(stem + suffix) for suffix in (".nii.gz", ".tsv", ".json")]
+            write_image(paths[0], on_grid(placed[0].layers[0], stored))
+            write_table(paths[1], table, COLUMNS, sidecar)
+            return paths
+
+        writing += [pool.submit(write_regions, placed) for placed in placements]
+        return [path for future in writing for path in future.result()]
 
 
 def _parcellations(own_labels: Path | None, atlas_dir: Path | None) -> list[Parcellation]:
