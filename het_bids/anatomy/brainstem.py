@@ -6,6 +6,8 @@ from scipy import ndimage, special
 MIDLINE_SD_MM = 2.0
 PROFILE_STEP_MM = 0.25
 NOTCH_LEVELS_MM = (4, 23)
+# Of the belly's reach. Nearer the axis, the outline falls because the label ends.
+UPPER_LEDGE_SHARE, LOWER_LEDGE_SHARE = 0.55, 0.3
 # The belly curves in gently at its lower end, so the notch lies below the steepest level.
 LOWER_NOTCH_DROP_MM = 1.5
 
@@ -22,8 +24,8 @@ def brainstem_shares(
     across_mm, forward_mm, height_mm = axes @ centred_mm.T
     in_midline = probabilities * np.exp(-0.5 * (across_mm / MIDLINE_SD_MM) ** 2)
     levels_mm, front_mm = _front_outline(height_mm, forward_mm, in_midline)
-    top_mm = _ledge(levels_mm, front_mm)
-    bottom_mm = -_ledge(-levels_mm, front_mm) - LOWER_NOTCH_DROP_MM
+    top_mm = _ledge(levels_mm, front_mm, UPPER_LEDGE_SHARE)
+    bottom_mm = -_ledge(-levels_mm, front_mm, LOWER_LEDGE_SHARE) - LOWER_NOTCH_DROP_MM
     midbrain = np.clip(height_mm - top_mm + 0.5, 0, 1)
     medulla = np.clip(bottom_mm - height_mm + 0.5, 0, 1 - midbrain)
     return np.stack([midbrain, 1 - midbrain - medulla, medulla])
@@ -72,13 +74,12 @@ def _front_outline(
     return height_mm.min() + np.flatnonzero(solid) * PROFILE_STEP_MM, centre + half_depth
 
 
-def _ledge(levels_mm: np.ndarray, front_mm: np.ndarray) -> float:
+def _ledge(levels_mm: np.ndarray, front_mm: np.ndarray, least_share: float) -> float:
     """The positive level at which the outline falls most steeply from the belly.
 
     A weighted mean, where a maximum would jump between neighbouring levels from scan to scan.
     """
     fall = np.maximum(-np.gradient(front_mm, levels_mm), 0)
     in_reach = (levels_mm > NOTCH_LEVELS_MM[0]) & (levels_mm < NOTCH_LEVELS_MM[1])
-    # Near the axis, the outline falls because the label ends, and not because the belly does.
-    on_belly = special.expit(2 * (front_mm - 0.55 * front_mm.max()))
+    on_belly = special.expit(2 * (front_mm - least_share * front_mm.max()))
     return float(np.average(levels_mm, weights=fall**3 * in_reach * on_belly + 1e-12))

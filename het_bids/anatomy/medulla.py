@@ -16,7 +16,7 @@ LOOK_BELOW_MM = 3
 TIP_MM3 = 150
 SLAB_MM3 = (300, 900)
 # What is missing is a frustum from the slab's area down to this one. Both numbers are fitted to
-# the training label maps, cut 12 to 21 mm below the pons.
+# the training label maps, cut 10 to 20 mm below the pons.
 UNCUT_AREA_MM2 = 105
 FRUSTUM_FACTOR = 0.78
 

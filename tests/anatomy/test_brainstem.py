@@ -35,3 +35,14 @@ def test_a_thin_pons_leaves_its_neighbours_their_volumes():
     )
     assert (thin / healthy)[1] < 0.75
     assert (thin / healthy)[[0, 2]] == pytest.approx(1, abs=0.05)
+
+
+@given(st.floats(13, 17), st.floats(9, 13))
+def test_none_of_a_round_belly_goes_to_the_medulla(half_height_mm, reach_mm):
+    x, y, z = GRID_MM.T
+    stalk = ((x / 9) ** 2 + (y / 6) ** 2 < 1) & (z > -38) & (z < 26)
+    belly = (x / 15) ** 2 + ((y - 5) / reach_mm) ** 2 + (z / half_height_mm) ** 2 < 1
+    points = GRID_MM[stalk | belly]
+    medulla = points[brainstem_shares(points, np.ones(len(points)), np.eye(4))[2] > 0.5]
+    assert medulla[:, 1].max() < 8
+    assert medulla[:, 2].max() > -half_height_mm - 3
