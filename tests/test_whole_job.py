@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -57,6 +58,27 @@ def test_the_planted_disease_is_found(demo, modality, msa_is_lower):
     assert scores["het"].notna().sum() == 10
     means = scores.groupby("diagnosis")["het"].mean()
     assert (means["MSA-C"] < means["PD"]) == msa_is_lower
+
+
+def test_volumes_from_before_the_present_brainstem_rules_are_kept_apart(demo, tmp_path, capsys):
+    out = shutil.copytree(demo.out_dir, tmp_path / "out")
+    model = shutil.copytree(out / "group/model", tmp_path / "model")
+    command = [str(demo.bids_dir), str(out), "group", "--anat-only", "--model", str(model)]
+
+    def backdate(pattern):
+        for path in out.glob(f"{pattern}/*/*_record.json"):
+            path.write_text(path.read_text().replace(f'"{version("het_bids")}"', '"0.3.0"'))
+
+    backdate("sub-01")
+    assert het_bids(command) == 65
+    assert "like sub-01_ses-1, were measured before release 0.4.0" in capsys.readouterr().err
+    backdate("sub-*")
+    assert het_bids(command) == 65
+    assert "trained on brainstem rules" in capsys.readouterr().err
+    content = json.loads((model / "model.json").read_text())
+    del content["provenance"]["volume"]["brainstem_rules"]
+    (model / "model.json").write_text(json.dumps(content))
+    assert het_bids(command) == 0
 
 
 def test_one_stripped_scan_changes_the_head_size_of_everybody(demo, tmp_path):

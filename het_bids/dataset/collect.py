@@ -13,6 +13,7 @@ import pandas as pd
 from het_bids.dataset.derivatives import STEMS
 from het_bids.dataset.measures import NO_SESSION, VISIT_KEY, Measures
 from het_bids.dataset.records import Record, Result
+from het_bids.dataset.releases import measuring_rules
 from het_bids.dataset.scans import Visit
 from het_bids.errors import ExitCode, InputError
 from het_bids.files.atomic import read_json
@@ -62,6 +63,7 @@ def collect_measures(
         origin = {"source": next(iter(results.values())).source, "parcellation": parcellation}
         if stage == "anat":
             origin["head_size"] = _head_size(measured, wanted.get("head_size"))
+            origin |= measuring_rules(results)
         elif parcellation == "wmparc":
             origin["segmenter"] = _one_segmenter(results)
         for modality in modalities:

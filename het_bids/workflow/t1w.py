@@ -25,6 +25,7 @@ STEPS = [
     "naming of the Desikan-Killiany regions",
     "division of the brainstem at the pontine notches",
 ]
+CUT_MEDULLA_STEP = "estimation of the part of the medulla that the scan cut off"
 
 
 def process_t1w(
@@ -37,6 +38,7 @@ def process_t1w(
 ) -> None:
     """Write the labels and volumes of the best of a visit's T1w scans."""
     path, anatomy = _best_segmentation(candidates, segmenter, n_threads)
+    is_cut = anatomy.quality.measures["MedullaShareCutOff"] > 0
     sidecar = {
         **provenance,
         "Sources": [f"bids:raw:{path.relative_to(root).as_posix()}"],
@@ -45,7 +47,7 @@ def process_t1w(
         "TotalIntracranialVolume": anatomy.intracranial_mm3 and round(anatomy.intracranial_mm3),
         "AffineHeadSize": round(anatomy.affine_head_size_mm3),
         "SkullStripped": anatomy.intracranial_mm3 is None,
-        "Steps": STEPS,
+        "Steps": [*STEPS, CUT_MEDULLA_STEP] if is_cut else STEPS,
         "Quality": anatomy.quality.measures,
         "QualityFlags": anatomy.quality.flags,
     }
