@@ -69,7 +69,7 @@ def test_a_long_neck_in_an_oblique_scan_far_from_the_origin(head):
         assert total_ml(found, *labels) == pytest.approx(total_ml(anatomy, *labels), rel=0.05)
 
 
-@pytest.mark.parametrize("seen_mm", [16, 2])
+@pytest.mark.parametrize("seen_mm", [14, 2])
 def test_a_cut_medulla_keeps_its_volume_unless_too_little_is_left(head, seen_mm):
     t1w, whole = head[0].reoriented(), head[1]
     top = np.argwhere(whole.labels.reoriented().data == PONS)[:, 2].min()
