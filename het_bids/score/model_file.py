@@ -40,7 +40,8 @@ class SavedModel:
             if theirs != ours:
                 raise InputError(
                     f"the {modality} model was trained on {key.replace('_', ' ')} '{theirs}', and "
-                    f"these data have '{ours}'. Measure them the same way, or train a new model."
+                    f"these data have '{ours}'. Measure them the same way, or train a new model. "
+                    "If het_bids was upgraded in between, its changelog says how."
                 )
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
-from het_bids.anatomy.patchwork.classes import BRAIN, CLASS_INDEX, CLASSES, WHITE_MATTER
+from het_bids.anatomy.patchwork.classes import BRAIN, CLASS_INDEX, CLASSES, PUTAMEN, WHITE_MATTER
 from het_bids.files.geometry import bounding_box
 from het_bids.training.texture import add_texture
 
 LARGE_VENTRICLES = (("Lateral-Ventricle", "plexus"), 1.0, (1.5, 3.3))
-PUTAMEN, PALLIDUM = CLASS_INDEX["Putamen"], CLASS_INDEX["Pallidum"]
+PALLIDUM = CLASS_INDEX["Pallidum"]
 # A sharp change of brightness would give the drawn outline away.
 EDGE_SD_MM = 1.5
 

@@ -11,10 +11,11 @@ from torch import nn
 
 from het_bids.anatomy.patchwork import segmenter
 from het_bids.anatomy.patchwork.classes import CLASSES
-from het_bids.anatomy.patchwork.pyramid import CONTEXT_VOXELS, PATCH_VOXELS
+from het_bids.anatomy.patchwork.close_up import BOX_VOXELS
+from het_bids.anatomy.patchwork.pyramid import CONTEXT_VOXELS, PATCH_SHAPE
 from het_bids.files.atomic import atomic_path, write_json
-from het_bids.training.fit import Recipe
-from het_bids.training.network import UNet
+from het_bids.training.network import CloseUp, UNet
+from het_bids.training.optimise import Recipe
 
 
 def save_segmenter(
@@ -22,19 +23,25 @@ def save_segmenter(
     recipe: Recipe,
     folder: Path,
     stripper: segmenter.Segmenter | None = None,
+    close_up: CloseUp | None = None,
 ) -> None:
     if stripper:
         _copy(stripper, folder / segmenter.STRIPPER_FOLDER)
+    context = (len(CLASSES), *(CONTEXT_VOXELS,) * 3)
     for network, voxel_mm in zip(networks, recipe.voxel_sizes_mm, strict=True):
-        with atomic_path(segmenter.network_path(folder, voxel_mm)) as partial:
-            partial.write_bytes(_as_onnx(network))
+        path = segmenter.network_path(folder, voxel_mm)
+        _write(network, path, patch=(1, *PATCH_SHAPE), context=context)
+    if close_up:
+        _write(close_up, folder / segmenter.CLOSE_UP_FILE, box=(1, *BOX_VOXELS))
+    written = segmenter.network_paths(folder, recipe.voxel_sizes_mm, close_up is not None)
     description = {
         "FormatVersion": segmenter.FORMAT_VERSION,
         "VoxelSizes": recipe.voxel_sizes_mm,
         "RefinesPutamen": recipe.voxel_sizes_mm[-1] == 1,
+        "HasCloseUp": close_up is not None,
         "HasStripper": stripper is not None,
         "Classes": list(CLASSES),
-        "SHA256": segmenter.weights_digest(folder, recipe.voxel_sizes_mm),
+        "SHA256": segmenter.weights_digest(written),
         "Recipe": asdict(recipe),
     }
     write_json(folder / segmenter.DESCRIPTION_FILE, description)
@@ -44,38 +51,46 @@ def load_networks(trained: segmenter.Segmenter) -> nn.ModuleList:
     """The networks of a saved segmenter, to train further."""
     networks = nn.ModuleList(UNet() for _ in trained.voxel_sizes_mm)
     for network, voxel_mm in zip(networks, trained.voxel_sizes_mm, strict=True):
-        graph = onnx.load(segmenter.network_path(trained.folder, voxel_mm)).graph
-        saved = {item.name: onnx.numpy_helper.to_array(item) for item in graph.initializer}
-        for name, tensor in network.state_dict().items():
-            if not name.endswith("num_batches_tracked"):
-                tensor.copy_(torch.tensor(saved[name]))
+        _read(network, segmenter.network_path(trained.folder, voxel_mm))
     return networks
+
+
+def load_close_up(trained: segmenter.Segmenter) -> CloseUp | None:
+    if not trained.has_close_up:
+        return None
+    _read(network := CloseUp(), trained.folder / segmenter.CLOSE_UP_FILE)
+    return network
+
+
+def _read(network: nn.Module, path: Path) -> None:
+    graph = onnx.load(path).graph
+    saved = {item.name: onnx.numpy_helper.to_array(item) for item in graph.initializer}
+    for name, tensor in network.state_dict().items():
+        if not name.endswith("num_batches_tracked"):
+            tensor.copy_(torch.tensor(saved[name]))
 
 
 def _copy(source: segmenter.Segmenter, folder: Path) -> None:
     """A copy, so that new shipped weights do not change what a lab's segmenter gives."""
-    networks = (segmenter.network_path(source.folder, size) for size in source.voxel_sizes_mm)
+    networks = segmenter.network_paths(source.folder, source.voxel_sizes_mm, source.has_close_up)
     for path in (*networks, source.folder / segmenter.DESCRIPTION_FILE):
         with atomic_path(folder / path.name) as partial:
             partial.write_bytes(path.read_bytes())
 
 
-def _as_onnx(network: nn.Module) -> bytes:
-    example = (
-        torch.zeros(1, 1, *(PATCH_VOXELS,) * 3),
-        torch.zeros(1, len(CLASSES), *(CONTEXT_VOXELS,) * 3),
-    )
+def _write(network: nn.Module, path: Path, **input_shapes: tuple[int, ...]) -> None:
     content = io.BytesIO()
     # The older exporter, unfolded, keeps each weight under its own name for `load_networks`.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         torch.onnx.export(
             network.eval().to(memory_format=torch.contiguous_format),
-            example,
+            tuple(torch.zeros(1, *shape) for shape in input_shapes.values()),
             content,
-            input_names=["patch", "context"],
+            input_names=list(input_shapes),
             opset_version=17,
             do_constant_folding=False,
             keep_initializers_as_inputs=False,
             dynamo=False,
         )
-    return content.getvalue()
+    with atomic_path(path) as partial:
+        partial.write_bytes(content.getvalue())

@@ -1,15 +1,16 @@
-"""The U-Net that each level of the hierarchy has one of."""
+"""The U-Net that each level of the hierarchy has one of, and the one for a whole putamen."""
 
 import torch
 from torch import nn
 
-from het_bids.anatomy.patchwork.classes import CLASSES
+from het_bids.anatomy.patchwork.classes import CLASSES, PUTAMEN
 
 WIDTHS = (8, 32, 48, 96)
 OUTPUT_WIDTH = 16
+CLOSE_UP_WIDTHS = (16, 32, 64, 96)
 PARENT_DOUBT = 0.005
 
-Features = tuple[torch.Tensor, torch.Tensor]
+Features = tuple[torch.Tensor, ...]
 
 
 def _normed(convolution: nn.Module) -> nn.Sequential:
@@ -81,3 +82,37 @@ class UNet(nn.Module):
 
     def forward(self, patch: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
         return self.probabilities(self.features(patch, context))
+
+
+class CloseUp(nn.Module):
+    """The probability of putamen in a box around one. It has no parent, and so errs in its own way.
+
+    It learns every class, since the neighbours show where the putamen ends.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        full, half, quarter, eighth = CLOSE_UP_WIDTHS
+        self.encode_full = _same(1, full)
+        self.encode_half = nn.Sequential(_down(full, half), _same(half, half))
+        self.encode_quarter = nn.Sequential(_down(half, quarter), _same(quarter, quarter))
+        self.bottom = nn.Sequential(
+            _down(quarter, eighth),
+            _same(eighth, eighth),
+            _same(eighth, eighth),
+            _up(eighth, quarter),
+        )
+        self.decode_quarter = nn.Sequential(_same(quarter, quarter), _up(quarter, half))
+        self.decode_half = nn.Sequential(_same(half, half), _up(half, full))
+        self.decode_full = _same(full, full)
+        self.logits = nn.Linear(full, len(CLASSES))
+
+    def features(self, box: torch.Tensor) -> Features:
+        full = self.encode_full(box)
+        half = self.encode_half(full)
+        quarter = self.encode_quarter(half)
+        half = half + self.decode_quarter(quarter + self.bottom(quarter))
+        return (self.decode_full(full + self.decode_half(half)).movedim(1, 4),)
+
+    def forward(self, box: torch.Tensor) -> torch.Tensor:
+        return self.logits(*self.features(box)).softmax(4)[..., PUTAMEN]

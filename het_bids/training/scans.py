@@ -20,6 +20,7 @@ MIN_AGREEMENT_DICE = 0.3
 ATROPHY_SHARE = 0.35
 AGED_SHARE = 0.3
 DEGRADED_SHARE = 0.2
+MAX_NOISE_SD = 0.025
 
 
 class LabelledScan:
@@ -41,20 +42,36 @@ class LabelledScan:
         probabilities[drawn_indices] = 0
         self.classes = np.where(drawn > 0, drawn, probabilities.argmax(axis=0)).astype(np.uint8)
         self.views = augment.Views(self.head.with_data(self.classes))
+        self.close_up_views = augment.CloseUpViews(self.head.with_data(self.classes))
 
     def __call__(self, rng: np.random.Generator) -> augment.Example:
-        has_atrophy, is_aged = rng.random(2) < (ATROPHY_SHARE, AGED_SHARE)
-        changes = [*augment.VOLUME_CHANGES] if has_atrophy else []
-        positions = self.views.draw(rng, [*changes, LARGE_VENTRICLES] if is_aged else changes)
-        classes, _ = warp_labels(self.classes, positions, np.zeros(256, np.float32))
-        voxels = positions.reshape(3, -1)
-        t1w = cubic(self.head.data, voxels) * within(voxels, self.classes.shape)
-        t1w = t1w.reshape(classes.shape)
-        is_blank = t1w < 1e-3
-        if is_aged:
-            age(t1w, classes, rng)
-        t1w = augment.shaded(t1w, rng)
-        if rng.random() < DEGRADED_SHARE:
-            t1w = augment.rescanned(t1w, augment.random_voxel_mm(rng), rng.uniform(0, 0.02), rng)
-        t1w[is_blank] = 0
-        return augment.Example(normalised(t1w, classes > CSF), classes)
+        return _seen(self.head.data, self.classes, self.views, rng)
+
+    def close_up(self, rng: np.random.Generator) -> augment.Example:
+        views = self.close_up_views
+        seen = _seen(self.head.data[views.box], self.classes[views.box], views, rng)
+        noise = rng.normal(0, rng.uniform(0, MAX_NOISE_SD) * rng.integers(2), seen.t1w.shape)
+        return augment.Example(np.abs(seen.t1w + noise, dtype=np.float32), seen.classes)
+
+
+def _seen(
+    source_t1w: np.ndarray,
+    source_classes: np.ndarray,
+    views: augment.Views | augment.CloseUpViews,
+    rng: np.random.Generator,
+) -> augment.Example:
+    has_atrophy, is_aged = rng.random(2) < (ATROPHY_SHARE, AGED_SHARE)
+    changes = [*augment.VOLUME_CHANGES] if has_atrophy else []
+    positions = views.draw(rng, [*changes, LARGE_VENTRICLES] if is_aged else changes)
+    classes, _ = warp_labels(source_classes, positions, np.zeros(256, np.float32))
+    voxels = positions.reshape(3, -1)
+    t1w = cubic(source_t1w, voxels) * within(voxels, source_classes.shape)
+    t1w = t1w.reshape(classes.shape)
+    is_blank = t1w < 1e-3
+    if is_aged:
+        age(t1w, classes, rng)
+    t1w = augment.shaded(t1w, rng)
+    if rng.random() < DEGRADED_SHARE:
+        t1w = augment.rescanned(t1w, augment.random_voxel_mm(rng), rng.uniform(0, 0.02), rng)
+    t1w[is_blank] = 0
+    return augment.Example(normalised(t1w, classes > CSF), classes)

@@ -27,17 +27,10 @@ class SyntheticHeads:
     def __init__(self, tissues: Image) -> None:
         self.tissues = tissues
         self.views = augment.Views(tissues)
+        self.close_up_views = augment.CloseUpViews(tissues)
 
     def __call__(self, rng: np.random.Generator) -> augment.Example:
-        positions = self.views.draw(rng, augment.VOLUME_CHANGES)
-        brightness, textures, contrast = _random_appearance(rng)
-        tissues, t1w = warp_labels(self.tissues.data, positions, brightness)
-        add_texture(t1w, tissues, textures, rng)
-        noise_sd = contrast * rng.uniform(0.08, 0.42) ** 2
-        t1w = augment.shaded(t1w, rng)
-        if rng.random() < MP2RAGE_SHARE:
-            _fill_silence(t1w, tissues, rng)
-        t1w = augment.rescanned(t1w, augment.random_voxel_mm(rng), noise_sd, rng)
+        tissues, t1w = _imaged(self.tissues.data, self.views.draw(rng, augment.VOLUME_CHANGES), rng)
         class_of_tissue = CLASS_OF_TISSUE
         if rng.random() < 0.35:
             kept = CLASS_OF_TISSUE > CSF
@@ -50,6 +43,26 @@ class SyntheticHeads:
             below_field_of_view = np.s_[..., : rng.integers(40)]
             t1w[below_field_of_view] = classes[below_field_of_view] = 0
         return augment.Example(normalised(t1w, classes > CSF), classes)
+
+    def close_up(self, rng: np.random.Generator) -> augment.Example:
+        positions = self.close_up_views.draw(rng, augment.VOLUME_CHANGES)
+        tissues, t1w = _imaged(self.tissues.data[self.close_up_views.box], positions, rng)
+        classes = CLASS_OF_TISSUE[tissues]
+        return augment.Example(normalised(t1w, classes > CSF), classes)
+
+
+def _imaged(
+    source: np.ndarray, positions: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    brightness, textures, contrast = _random_appearance(rng)
+    tissues, t1w = warp_labels(source, positions, brightness)
+    add_texture(t1w, tissues, textures, rng)
+    noise_sd = contrast * rng.uniform(0.08, 0.42) ** 2
+    t1w = augment.shaded(t1w, rng)
+    if rng.random() < MP2RAGE_SHARE:
+        _fill_silence(t1w, tissues, rng)
+    t1w = augment.rescanned(t1w, augment.random_voxel_mm(rng), noise_sd, rng)
+    return tissues, t1w
 
 
 def _fill_silence(t1w: np.ndarray, tissues: np.ndarray, rng: np.random.Generator) -> None:
@@ -79,5 +92,7 @@ def _random_appearance(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray
     textures = np.array([(tissue.grain, tissue.mottle, 0) for tissue in TISSUES.values()])
     if rng.random() < 0.4:  # white-matter lesions and lacunes
         textures[[TISSUE["Cerebral-White-Matter"], TISSUE["pons"], TISSUE["Putamen"]], 2] = -2
+    if rng.random() < 0.3:  # calcified spots
+        textures[[TISSUE["Pallidum"], TISSUE["pallidum rim"]], 1:] = 0.4, -4
     textures *= rng.uniform(0.1, 1, textures.shape) * per_shade[:, None]
     return brightness.astype(np.float32), textures.astype(np.float32), 1 - cortex

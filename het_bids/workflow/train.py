@@ -5,8 +5,10 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import torch
 from tqdm import tqdm
 
+from het_bids.anatomy.patchwork.classes import PUTAMEN
 from het_bids.anatomy.patchwork.pyramid import LEVEL_VOXEL_MM
 from het_bids.anatomy.patchwork.segmenter import Segmenter
 from het_bids.anatomy.prediction import Predictor
@@ -14,8 +16,9 @@ from het_bids.anatomy.reference import Numbering
 from het_bids.dataset.labelled import LABEL_NAMES, T1W_NAMES, find_images, paired
 from het_bids.errors import ExitCode, InputError
 from het_bids.files.images import read_labels, read_volume
-from het_bids.training.export import load_networks, save_segmenter
-from het_bids.training.fit import Recipe, Source, fit
+from het_bids.training.export import load_close_up, load_networks, save_segmenter
+from het_bids.training.fit import fit, fit_close_up
+from het_bids.training.optimise import Recipe
 from het_bids.training.patches import most_attended
 from het_bids.training.scans import LabelledScan
 from het_bids.training.synthesis import SyntheticHeads
@@ -57,7 +60,7 @@ def train_segmenter(settings: TrainSettings) -> None:
     afresh = settings.from_scratch or settings.single_level or not has_start
     start = Segmenter.open(settings.start_dir) if has_start else None
     scans: list[LabelledScan] = []
-    heads: list[Source] = []
+    heads: list[SyntheticHeads] = []
     files: list[Path] = []
     if settings.scans_dir and start:
         labels = find_images(settings.labels_dir or settings.scans_dir, LABEL_NAMES)
@@ -70,7 +73,7 @@ def train_segmenter(settings: TrainSettings) -> None:
         for path in tqdm(_label_maps(settings.label_maps_dir), "Reading label maps", disable=None):
             heads.append(_synthetic_heads(path))
             files.append(path)
-    sources: list[Source] = [*scans, *heads]
+    sources: list[LabelledScan | SyntheticHeads] = [*scans, *heads]
     drawn_classes = {index for scan in scans for index in scan.drawn_classes}
     # Weights that meet no skull soon take scalp for cortex.
     meets_skulls = bool(heads) or not all(scan.is_stripped for scan in scans)
@@ -91,11 +94,22 @@ def train_segmenter(settings: TrainSettings) -> None:
         focus=most_attended(drawn_classes) if drawn_classes else None,
     )
     initial = load_networks(start) if start and not afresh else None
-    networks = fit(sources, recipe, settings.out_dir / "checkpoint.pt", initial, settings.nprocs)
-    save_segmenter(networks, recipe, settings.out_dir, stripper)
+    torch.set_num_threads(settings.nprocs)
+    networks = fit(sources, recipe, settings.out_dir / "checkpoint.pt", initial)
+
+    close_up = load_close_up(start) if start and not afresh else None
+    if recipe.voxel_sizes_mm == LEVEL_VOXEL_MM and (heads or PUTAMEN in drawn_classes):
+        log.info("Now the close-up of the putamen.")
+        boxes, checkpoint = [one.close_up for one in sources], settings.out_dir / "close-up.pt"
+        close_up = fit_close_up(boxes, _for_close_up(recipe), checkpoint, close_up)
+    save_segmenter(networks, recipe, settings.out_dir, stripper, close_up)
     log.info(
         "Done. Use it with: het-bids BIDS_DIR OUT participant --segmenter %s", settings.out_dir
     )
+
+
+def _for_close_up(recipe: Recipe) -> Recipe:
+    return replace(recipe, n_steps=(recipe.n_steps + 1) // 2, patches=(2,), uses_muon=True)
 
 
 def _labelled_scan(
@@ -115,7 +129,7 @@ def _label_maps(folder: Path) -> list[Path]:
     return paths
 
 
-def _synthetic_heads(path: Path) -> Source:
+def _synthetic_heads(path: Path) -> SyntheticHeads:
     label_map = read_labels(path)
     try:
         return SyntheticHeads(tissues_of(label_map))

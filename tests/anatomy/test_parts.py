@@ -1,3 +1,5 @@
+import hashlib
+import json
 import shutil
 import subprocess
 import sys
@@ -10,6 +12,8 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from het_bids.anatomy.agreement import dice, hausdorff_95_mm
+from het_bids.anatomy.patchwork.close_up import putamen_centres, standardised
+from het_bids.anatomy.patchwork.predict import Patchwork
 from het_bids.anatomy.patchwork.pyramid import coarsened, cut_context, cut_patch
 from het_bids.anatomy.patchwork.segmenter import SHIPPED_FOLDER, Segmenter
 from het_bids.anatomy.pipeline import segment_t1w
@@ -68,11 +72,38 @@ def test_what_is_no_head_is_refused_or_flagged(kind):
     assert reasons
 
 
-def test_changed_weights_are_refused(tmp_path):
+@given(st.integers(3, 10), st.integers(3, 10))
+def test_each_putamen_is_found_however_unequal_they_are(left_radius, right_radius):
+    left, right = ball((15, 30, 40), left_radius, 80), ball((62, 35, 38), right_radius, 80)
+    np.testing.assert_allclose(putamen_centres(left | right), [(15, 30, 40), (62, 35, 38)])
+    assert putamen_centres(left) == putamen_centres(left & right) == []
+
+
+@given(st.floats(0.1, 10), st.floats(-1, 1))
+def test_a_close_up_is_the_same_at_any_brightness_and_contrast(gain, offset):
+    box = np.random.default_rng(0).normal(size=(8, 8, 8))
+    np.testing.assert_allclose(standardised(gain * box + offset), standardised(box), atol=1e-9)
+
+
+def test_a_segmenter_of_format_1_keeps_its_name_and_lacks_only_the_close_up(tmp_path):
+    folder = shutil.copytree(SHIPPED_FOLDER, tmp_path / "segmenter")
+    (folder / "putamen.onnx").unlink()
+    digest = hashlib.sha256(
+        b"".join((folder / f"level-{n}mm.onnx").read_bytes() for n in (5, 2, 1))
+    )
+    description = {"FormatVersion": 1, "VoxelSizes": [5, 2, 1], "SHA256": digest.hexdigest()}
+    (folder / "segmenter.json").write_text(json.dumps(description))
+    stored = Segmenter.open(folder)
+    assert stored.name == f"patchwork-{digest.hexdigest()[:8]}" != Segmenter.open().name
+    assert Patchwork(stored).close_up is None
+
+
+@pytest.mark.parametrize("name", ["level-1mm.onnx", "putamen.onnx"])
+def test_changed_weights_are_refused(tmp_path, name):
     folder = shutil.copytree(SHIPPED_FOLDER, tmp_path / "segmenter")
     assert Segmenter.open(folder).name == Segmenter.open().name
     assert sum(path.stat().st_size for path in folder.iterdir()) < 15e6
-    (folder / "level-1mm.onnx").write_bytes(b"cut short")
+    (folder / name).write_bytes(b"cut short")
     with pytest.raises(InputError, match="damaged or changed"):
         Segmenter.open(folder)
 

@@ -3,18 +3,23 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
-from het_bids.anatomy.patchwork.classes import CLASS_INDEX  # noqa: E402
+from het_bids.anatomy.agreement import dice  # noqa: E402
+from het_bids.anatomy.patchwork.classes import CLASS_INDEX, PUTAMEN  # noqa: E402
+from het_bids.anatomy.patchwork.close_up import BOX_VOXELS, standardised  # noqa: E402
 from het_bids.anatomy.patchwork.predict import Patchwork  # noqa: E402
 from het_bids.anatomy.patchwork.segmenter import Segmenter  # noqa: E402
 from het_bids.anatomy.prediction import Predictor  # noqa: E402
 from het_bids.cli.main import het  # noqa: E402
 from het_bids.errors import InputError  # noqa: E402
 from het_bids.files.atomic import read_json  # noqa: E402
+from het_bids.files.geometry import Image  # noqa: E402
 from het_bids.files.images import read_labels, read_volume, write_image  # noqa: E402
+from het_bids.simulate.warp import warp_labels  # noqa: E402
 from het_bids.training import fit as fitting  # noqa: E402
+from het_bids.training import optimise  # noqa: E402
 from het_bids.training.ageing import age  # noqa: E402
-from het_bids.training.augment import Example  # noqa: E402
-from het_bids.training.export import load_networks, save_segmenter  # noqa: E402
+from het_bids.training.augment import CloseUpViews, Example  # noqa: E402
+from het_bids.training.export import load_close_up, load_networks, save_segmenter  # noqa: E402
 from het_bids.training.muon import Muon  # noqa: E402
 from het_bids.training.patches import Pyramid, draw_root  # noqa: E402
 from het_bids.training.synthesis import SyntheticHeads  # noqa: E402
@@ -28,7 +33,7 @@ def bright_ball(rng):
 
 
 def recipe(n_steps, **changes):
-    return fitting.Recipe(
+    return optimise.Recipe(
         n_steps, 1e-2, **{"seed": 0, "data": "ball", "patches": (1, 1, 1), **changes}
     )
 
@@ -42,6 +47,42 @@ def test_the_hierarchy_learns_and_its_export_predicts(tmp_path):
         2 * (found & (unseen.classes == 3)).sum() / (found.sum() + (unseen.classes == 3).sum())
         > 0.9
     )
+
+
+def dark_ball(rng):
+    inside = ((np.indices(BOX_VOXELS).T - rng.uniform(12, 20, 3)) ** 2).sum(axis=-1).T < 10**2
+    t1w = 1 - 0.3 * inside + rng.normal(0, 0.05, inside.shape)
+    return Example(t1w.astype(np.float32), inside.astype(np.uint8) * PUTAMEN)
+
+
+def test_the_close_up_learns_and_is_stored_whole(tmp_path):
+    network = fitting.fit_close_up([dark_ball], recipe(80), tmp_path / "checkpoint.pt")
+    save_segmenter(load_networks(Segmenter.open()), recipe(80), tmp_path, close_up=network)
+    unseen, stored = dark_ball(np.random.default_rng(99)), Segmenter.open(tmp_path)
+    box = standardised(unseen.t1w)[None, None]
+    found = Patchwork(stored).close_up.run(None, {"box": box})[0]
+    assert dice(found[0] > 0.5, unseen.classes == PUTAMEN) > 0.9
+    reloaded = load_close_up(stored).eval()(torch.from_numpy(box)).detach()
+    np.testing.assert_allclose(found, reloaded, atol=1e-3)
+
+
+def test_close_ups_show_either_side_with_the_midline_to_their_right():
+    classes = np.full((120, 90, 80), CLASS_INDEX["Cerebral-White-Matter"], np.uint8)
+    classes[30:40, 30:60, 30:50] = classes[80:90, 30:60, 30:50] = PUTAMEN
+    classes[40:46, 35:55, 35:45] = CLASS_INDEX["Pallidum"]
+    classes[74:80, 35:55, 35:45] = CLASS_INDEX["Caudate"]
+    views, rng = CloseUpViews(Image(classes, np.eye(4))), np.random.default_rng(0)
+    neighbours = set()
+    for _ in range(8):
+        seen, _ = warp_labels(classes[views.box], views.draw(rng, ()), np.zeros(256, np.float32))
+        putamen, neighbour = (
+            np.argwhere(one).mean(axis=0)
+            for one in (seen == PUTAMEN, np.isin(seen, classes[(42, 77), 45, 40]))
+        )
+        np.testing.assert_allclose(putamen, np.divide(BOX_VOXELS, 2), atol=5)
+        assert neighbour[0] > putamen[0] + 4
+        neighbours |= set(np.unique(seen))
+    assert neighbours >= {CLASS_INDEX["Pallidum"], CLASS_INDEX["Caudate"]}
 
 
 def test_the_shipped_weights_are_the_same_network_in_both_runtimes():
@@ -59,16 +100,16 @@ def test_the_shipped_weights_are_the_same_network_in_both_runtimes():
 @pytest.mark.parametrize("uses_muon", [False, True])
 def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch, uses_muon):
     four_steps = recipe(4, uses_muon=uses_muon)
-    monkeypatch.setattr(fitting, "STEPS_PER_CHECKPOINT", 2)
+    monkeypatch.setattr(optimise, "STEPS_PER_CHECKPOINT", 2)
     whole = fitting.fit([bright_ball], four_steps, tmp_path / "whole.pt")
-    save = fitting._save
+    save = optimise._save
 
     def save_and_stop(*arguments):
         save(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(fitting, "_save", save_and_stop)
+        patched.setattr(optimise, "_save", save_and_stop)
         fitting.fit([bright_ball], four_steps, tmp_path / "broken.pt")
     resumed = fitting.fit([bright_ball], four_steps, tmp_path / "broken.pt")
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
@@ -164,8 +205,13 @@ def test_fine_tuning_on_a_putamen_mask(tmp_path, shared_data, monkeypatch, capsy
     assert het([*command, "--nprocs", "1"]) == 0
     before, after = (load_networks(Segmenter.open(one)) for one in (None, tmp_path / "own"))
     assert 0 < (after[2].head[1].weight - before[2].head[1].weight).abs().max() < 0.01
+    before, after = (load_close_up(Segmenter.open(one)) for one in (None, tmp_path / "own"))
+    assert 0 < (after.logits.weight - before.logits.weight).abs().max() < 0.01
     assert read_json(tmp_path / "own/segmenter.json")["Recipe"]["focus"] == CLASS_INDEX["Putamen"]
     assert Segmenter.open(tmp_path / "own").stripper.name == Segmenter.open().name
 
+    write_image(scans / "a_labels.nii.gz", labels.with_data(labels.data == 57))
+    assert het(command) == 65
+    assert "not labelled on both sides" in capsys.readouterr().err
     assert het([*command, "--structure", "brainstem=1"]) == 65
     assert "do not lie on the structures" in capsys.readouterr().err

@@ -18,6 +18,7 @@ CLASS_INDEX = {name: index for index, name in enumerate(CLASSES)}
 BACKGROUND, CSF, CORTEX = 0, 1, 2
 BRAIN = slice(CSF + 1, None)
 WHITE_MATTER, BRAINSTEM = CLASS_INDEX["Cerebral-White-Matter"], CLASS_INDEX["Brain-Stem"]
+PUTAMEN = CLASS_INDEX["Putamen"]
 
 # FreeSurfer's finer labels, by the class that holds them.
 _PARTS = {

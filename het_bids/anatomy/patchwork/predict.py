@@ -6,12 +6,15 @@ every run and for any number of threads.
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import ndimage
 
-from het_bids.anatomy.patchwork.classes import BACKGROUND, CLASS_INDEX, CLASSES
+from het_bids.anatomy.patchwork.classes import BACKGROUND, CLASS_INDEX, CLASSES, PUTAMEN
+from het_bids.anatomy.patchwork.close_up import BOX_VOXELS, putamen_centres, standardised
 from het_bids.anatomy.patchwork.pyramid import (
     CONTEXT_VOXELS,
     PATCH_VOXELS,
@@ -20,18 +23,22 @@ from het_bids.anatomy.patchwork.pyramid import (
     cut_patch,
     overlap,
 )
-from het_bids.anatomy.patchwork.segmenter import Segmenter, network_path
+from het_bids.anatomy.patchwork.segmenter import CLOSE_UP_FILE, Segmenter, network_path
 from het_bids.files.geometry import bounding_box
 from het_bids.files.separable import interpolate
 from het_bids.threads import batches, each
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 STRIDE_VOXELS = 24
 # These decide the score, so they get a second lattice of patches, seen in a mirror.
 FOCUS = [
     CLASS_INDEX[name] for name in ("Putamen", "Pallidum", "Brain-Stem", "Cerebellum-White-Matter")
 ]
-PUTAMEN = CLASS_INDEX["Putamen"]
 REFINING_MARGIN_VOXELS = 14
+# Even and odd, since a network that halves its image sees the two differently.
+CLOSE_UP_SHIFTS_VOXELS = ((0, 0, 0), (1, 1, 1))
 PROMISING_PROBABILITY = 0.3
 PATCHES_IN_FLIGHT = 32
 
@@ -53,12 +60,14 @@ class Patchwork:
         self.n_threads = n_threads
         self.refines_putamen = segmenter.refines_putamen
         self.coarsest_mm = segmenter.voxel_sizes_mm[0]
+        load = partial(
+            onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"]
+        )
         self.sessions = {
-            voxel_mm: onnxruntime.InferenceSession(
-                network_path(segmenter.folder, voxel_mm), options, ["CPUExecutionProvider"]
-            )
+            voxel_mm: load(network_path(segmenter.folder, voxel_mm))
             for voxel_mm in segmenter.voxel_sizes_mm
         }
+        self.close_up = load(segmenter.folder / CLOSE_UP_FILE) if segmenter.has_close_up else None
 
     def locate(self, coarse_t1w: np.ndarray) -> np.ndarray:
         """A quick look by the first level, at an image with voxels of `coarsest_mm`."""
@@ -86,13 +95,34 @@ class Patchwork:
         box = bounding_box(found, REFINING_MARGIN_VOXELS)
         before = probabilities[:, *box]
         after = self._level(t1w[box], 1, np.stack([coarsened(one, 2) for one in before]), 2)
+        putamen = after[PUTAMEN]
+        if self.close_up:
+            putamen = self._with_close_ups(self.close_up, t1w[box], putamen)
         near = ndimage.maximum_filter(found[box], 7)
         # The other classes keep their proportions, since a second look draws them no better.
-        shares, putamen = before[:, near], after[PUTAMEN, near]
+        shares, putamen = before[:, near], putamen[near]
         shares[PUTAMEN] = 0
         shares *= (1 - putamen) / shares.sum(axis=0)
         shares[PUTAMEN] = putamen
         before[:, near] = shares
+
+    def _with_close_ups(
+        self, network: "InferenceSession", t1w: np.ndarray, putamen: np.ndarray
+    ) -> np.ndarray:
+        """The mean of `putamen` and of the network that sees each one whole. They err apart."""
+        sums, n_looks = (
+            len(CLOSE_UP_SHIFTS_VOXELS) * putamen,
+            np.full_like(putamen, len(CLOSE_UP_SHIFTS_VOXELS)),
+        )
+        for centre, inwards in zip(putamen_centres(putamen > 0.5), (1, -1), strict=False):
+            for shift in CLOSE_UP_SHIFTS_VOXELS:
+                start = np.floor(centre - np.divide(BOX_VOXELS, 2)).astype(int) + shift
+                box = standardised(cut_patch(t1w, start, BOX_VOXELS)[::inwards])
+                seen = network.run(None, {"box": box[None, None]})[0][0, ::inwards]
+                in_image, in_box = overlap(start, t1w.shape, BOX_VOXELS)
+                sums[in_image] += seen[in_box]
+                n_looks[in_image] += 1
+        return sums / n_looks
 
     def _level(
         self,

@@ -9,6 +9,7 @@ import numpy as np
 from het_bids.files.separable import along_axes, interpolate
 
 PATCH_VOXELS = 32
+PATCH_SHAPE = (PATCH_VOXELS,) * 3
 LEVEL_VOXEL_MM = (5, 2, 1)
 # A network takes its parent's output at half its own resolution, which is all the parent has.
 CONTEXT_VOXELS = PATCH_VOXELS // 2
@@ -31,16 +32,20 @@ def coarsened(image: np.ndarray, voxel_mm: int) -> np.ndarray:
     return along_axes(image, means)
 
 
-def overlap(start: np.ndarray, shape: tuple[int, ...]) -> tuple[tuple[slice, ...], ...]:
+def overlap(
+    start: np.ndarray, shape: tuple[int, ...], size: tuple[int, ...] = PATCH_SHAPE
+) -> tuple[tuple[slice, ...], ...]:
     """The part of a patch that lies in an array: as slices of the array, and of the patch."""
-    low, high = np.clip(start, 0, shape), np.clip(start + PATCH_VOXELS, 0, shape)
+    low, high = np.clip(start, 0, shape), np.clip(start + size, 0, shape)
     return tuple(map(slice, low, high)), tuple(map(slice, low - start, high - start))
 
 
-def cut_patch(array: np.ndarray, start: np.ndarray) -> np.ndarray:
+def cut_patch(
+    array: np.ndarray, start: np.ndarray, size: tuple[int, ...] = PATCH_SHAPE
+) -> np.ndarray:
     """The patch whose first voxel is `start`, zero outside the array."""
-    patch = np.zeros((PATCH_VOXELS,) * 3, array.dtype)
-    in_array, in_patch = overlap(start, array.shape)
+    patch = np.zeros(size, array.dtype)
+    in_array, in_patch = overlap(start, array.shape, size)
     patch[in_patch] = array[in_array]
     return patch
 

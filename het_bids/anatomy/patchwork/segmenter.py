@@ -1,4 +1,4 @@
-"""A trained segmenter on disk: one ONNX network per level, and `segmenter.json`."""
+"""A trained segmenter on disk: one ONNX network per level, the close-up, and `segmenter.json`."""
 
 import hashlib
 from dataclasses import dataclass
@@ -8,14 +8,21 @@ from typing import Self
 from het_bids.errors import ExitCode, InputError
 from het_bids.files.atomic import read_json
 
-FORMAT_VERSION = 1
+# Format 1 has no close-up.
+FORMAT_VERSION = 2
 DESCRIPTION_FILE = "segmenter.json"
+CLOSE_UP_FILE = "putamen.onnx"
 STRIPPER_FOLDER = "stripper"
 SHIPPED_FOLDER = Path(__file__).parent / "weights"
 
 
 def network_path(folder: Path, voxel_mm: int) -> Path:
     return folder / f"level-{voxel_mm}mm.onnx"
+
+
+def network_paths(folder: Path, voxel_sizes_mm: tuple[int, ...], has_close_up: bool) -> list[Path]:
+    levels = [network_path(folder, voxel_mm) for voxel_mm in voxel_sizes_mm]
+    return [*levels, folder / CLOSE_UP_FILE] if has_close_up else levels
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class Segmenter:
     voxel_sizes_mm: tuple[int, ...]
     name: str
     refines_putamen: bool
+    has_close_up: bool
     stripper: "Segmenter | None"
 
     @classmethod
@@ -41,22 +49,23 @@ class Segmenter:
                 f"{folder} has no {DESCRIPTION_FILE}. {remedy}", ExitCode.MISSING_INPUT
             )
         description = read_json(folder / DESCRIPTION_FILE)
-        if description.get("FormatVersion") != FORMAT_VERSION:
+        if description.get("FormatVersion") not in (1, FORMAT_VERSION):
             raise InputError(
                 f"{folder} holds a segmenter of format {description.get('FormatVersion')}, and "
-                f"this release reads format {FORMAT_VERSION}. Upgrade het_bids."
+                f"this release reads up to format {FORMAT_VERSION}. Upgrade het_bids."
             )
         voxel_sizes_mm = tuple(description.get("VoxelSizes", ()))
-        digest = weights_digest(folder, voxel_sizes_mm)
+        has_close_up = description.get("HasCloseUp", False)
+        digest = weights_digest(network_paths(folder, voxel_sizes_mm, has_close_up))
         if digest != description.get("SHA256"):
             raise InputError(f"The networks in {folder} are damaged or changed. Copy them again.")
         stripper = cls.open(folder / STRIPPER_FOLDER) if description.get("HasStripper") else None
         if stripper:
             digest = hashlib.sha256((digest + stripper.name).encode()).hexdigest()
         refines_putamen = description.get("RefinesPutamen", False)
-        return cls(folder, voxel_sizes_mm, f"patchwork-{digest[:8]}", refines_putamen, stripper)
+        name = f"patchwork-{digest[:8]}"
+        return cls(folder, voxel_sizes_mm, name, refines_putamen, has_close_up, stripper)
 
 
-def weights_digest(folder: Path, voxel_sizes_mm: tuple[int, ...]) -> str:
-    networks = (network_path(folder, voxel_mm).read_bytes() for voxel_mm in voxel_sizes_mm)
-    return hashlib.sha256(b"".join(networks)).hexdigest()
+def weights_digest(networks: list[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in networks)).hexdigest()
