@@ -34,7 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="n_steps",
         type=positive_int,
         metavar="N",
-        help="under a CPU second each (default: 8000 to fine-tune, 13500 from scratch)",
+        help="under a CPU second each (default: 8000 to fine-tune, 13500 from scratch). "
+        "The putamen's close-up takes half as many more",
     )
     add_run_options(parser)
 

@@ -100,6 +100,8 @@ def train_segmenter(settings: TrainSettings) -> None:
     close_up = load_close_up(start) if start and not afresh else None
     if recipe.voxel_sizes_mm == LEVEL_VOXEL_MM and (heads or PUTAMEN in drawn_classes):
         log.info("Now the close-up of the putamen.")
+        if not (close_up or afresh):  # fine-tuning may be too short to learn one from nothing
+            close_up = load_close_up(Segmenter.open())
         boxes, checkpoint = [one.close_up for one in sources], settings.out_dir / "close-up.pt"
         close_up = fit_close_up(boxes, _for_close_up(recipe), checkpoint, close_up)
     save_segmenter(networks, recipe, settings.out_dir, stripper, close_up)

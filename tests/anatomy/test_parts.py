@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from het_bids.anatomy.agreement import dice, hausdorff_95_mm
-from het_bids.anatomy.patchwork.close_up import putamen_centres, standardised
+from het_bids.anatomy.patchwork.close_up import putamen_centres, standardised, with_close_ups
 from het_bids.anatomy.patchwork.predict import Patchwork
 from het_bids.anatomy.patchwork.pyramid import coarsened, cut_context, cut_patch
 from het_bids.anatomy.patchwork.segmenter import SHIPPED_FOLDER, Segmenter
@@ -77,6 +78,16 @@ def test_each_putamen_is_found_however_unequal_they_are(left_radius, right_radiu
     left, right = ball((15, 30, 40), left_radius, 80), ball((62, 35, 38), right_radius, 80)
     np.testing.assert_allclose(putamen_centres(left | right), [(15, 30, 40), (62, 35, 38)])
     assert putamen_centres(left) == putamen_centres(left & right) == []
+
+
+def test_close_ups_go_back_where_they_were_cut_and_count_half():
+    truth = ball((15, 30, 40), 7, 80) | ball((62, 35, 38), 6, 80) | ball((58, 41, 38), 3, 80)
+    t1w = np.random.default_rng(0).uniform(0.9, 1, truth.shape) * ~truth
+    finds_dark = SimpleNamespace(run=lambda _, inputs: [inputs["box"][0] < -3])
+    part = np.s_[5:75, 20:50, 28:50]
+    guess = np.roll(truth, 2, axis=1)[part].astype(np.float32)
+    found = with_close_ups(finds_dark, t1w, guess, part)
+    np.testing.assert_array_equal(found, (guess + truth[part]) / 2)
 
 
 @given(st.floats(0.1, 10), st.floats(-1, 1))

@@ -210,6 +210,11 @@ def test_fine_tuning_on_a_putamen_mask(tmp_path, shared_data, monkeypatch, capsy
     assert read_json(tmp_path / "own/segmenter.json")["Recipe"]["focus"] == CLASS_INDEX["Putamen"]
     assert Segmenter.open(tmp_path / "own").stripper.name == Segmenter.open().name
 
+    save_segmenter(load_networks(Segmenter.open()), recipe(1), bare := tmp_path / "bare")
+    assert het([command[0], str(tmp_path / "again"), *command[2:], "--start", str(bare)]) == 0
+    again = load_close_up(Segmenter.open(tmp_path / "again"))
+    assert (again.logits.weight - before.logits.weight).abs().max() < 0.01
+
     write_image(scans / "a_labels.nii.gz", labels.with_data(labels.data == 57))
     assert het(command) == 65
     assert "not labelled on both sides" in capsys.readouterr().err

@@ -8,13 +8,12 @@ import os
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import ndimage
 
 from het_bids.anatomy.patchwork.classes import BACKGROUND, CLASS_INDEX, CLASSES, PUTAMEN
-from het_bids.anatomy.patchwork.close_up import BOX_VOXELS, putamen_centres, standardised
+from het_bids.anatomy.patchwork.close_up import with_close_ups
 from het_bids.anatomy.patchwork.pyramid import (
     CONTEXT_VOXELS,
     PATCH_VOXELS,
@@ -28,17 +27,12 @@ from het_bids.files.geometry import bounding_box
 from het_bids.files.separable import interpolate
 from het_bids.threads import batches, each
 
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
-
 STRIDE_VOXELS = 24
 # These decide the score, so they get a second lattice of patches, seen in a mirror.
 FOCUS = [
     CLASS_INDEX[name] for name in ("Putamen", "Pallidum", "Brain-Stem", "Cerebellum-White-Matter")
 ]
 REFINING_MARGIN_VOXELS = 14
-# Even and odd, since a network that halves its image sees the two differently.
-CLOSE_UP_SHIFTS_VOXELS = ((0, 0, 0), (1, 1, 1))
 PROMISING_PROBABILITY = 0.3
 PATCHES_IN_FLIGHT = 32
 
@@ -97,7 +91,7 @@ class Patchwork:
         after = self._level(t1w[box], 1, np.stack([coarsened(one, 2) for one in before]), 2)
         putamen = after[PUTAMEN]
         if self.close_up:
-            putamen = self._with_close_ups(self.close_up, t1w[box], putamen)
+            putamen = with_close_ups(self.close_up, t1w, putamen, box)
         near = ndimage.maximum_filter(found[box], 7)
         # The other classes keep their proportions, since a second look draws them no better.
         shares, putamen = before[:, near], putamen[near]
@@ -105,24 +99,6 @@ class Patchwork:
         shares *= (1 - putamen) / shares.sum(axis=0)
         shares[PUTAMEN] = putamen
         before[:, near] = shares
-
-    def _with_close_ups(
-        self, network: "InferenceSession", t1w: np.ndarray, putamen: np.ndarray
-    ) -> np.ndarray:
-        """The mean of `putamen` and of the network that sees each one whole. They err apart."""
-        sums, n_looks = (
-            len(CLOSE_UP_SHIFTS_VOXELS) * putamen,
-            np.full_like(putamen, len(CLOSE_UP_SHIFTS_VOXELS)),
-        )
-        for centre, inwards in zip(putamen_centres(putamen > 0.5), (1, -1), strict=False):
-            for shift in CLOSE_UP_SHIFTS_VOXELS:
-                start = np.floor(centre - np.divide(BOX_VOXELS, 2)).astype(int) + shift
-                box = standardised(cut_patch(t1w, start, BOX_VOXELS)[::inwards])
-                seen = network.run(None, {"box": box[None, None]})[0][0, ::inwards]
-                in_image, in_box = overlap(start, t1w.shape, BOX_VOXELS)
-                sums[in_image] += seen[in_box]
-                n_looks[in_image] += 1
-        return sums / n_looks
 
     def _level(
         self,
