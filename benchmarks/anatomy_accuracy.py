@@ -16,7 +16,9 @@ from anatomy_study import add_scan, labels_path, participant, volumes_ml
 from cost import PROGRAMS, cost, cost_of_call
 
 from het_bids.anatomy.agreement import dice
+from het_bids.anatomy.patchwork.segmenter import DESCRIPTION_FILE, Segmenter
 from het_bids.anatomy.reference import NEUROMORPHOMETRICS
+from het_bids.files.atomic import read_json
 from het_bids.files.images import read_labels, read_volume, write_image
 from het_bids.regions.table import LEFT_CORTEX, RIGHT_CORTEX, gyral_names
 
@@ -102,6 +104,15 @@ def against_freesurfer(data: Path, work: Path) -> None:
         print(f"Mean cortical Dice against FreeSurfer, {name}: {np.mean(scores):.3f}")
 
 
+def copy_hierarchy(folder: Path, out: Path) -> None:
+    """The segmenter in `folder`, without its close-up."""
+    from het_bids.training.export import load_networks, save_segmenter
+    from het_bids.training.optimise import Recipe
+
+    trained, recipe = Segmenter.open(folder), read_json(folder / DESCRIPTION_FILE)["Recipe"]
+    save_segmenter(load_networks(trained), Recipe(**recipe), out, trained.stripper)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -121,6 +132,10 @@ def main() -> None:
         options = (*scans, *TRAININGS[args.train], "--nprocs", 1)
         print(cost(PROGRAMS / "het", "train-segmenter", work / "segmenter", *options))
         against_manual_labels(test, work, ["--segmenter", work / "segmenter"])
+        if args.train == "from-scratch":
+            print("The hierarchy alone, to compare with one U-Net:")
+            copy_hierarchy(work / "segmenter", alone := work / "hierarchy" / "segmenter")
+            against_manual_labels(test, alone.parent, ["--segmenter", alone])
     else:
         against_manual_labels(test, args.work, [])
 

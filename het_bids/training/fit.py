@@ -30,9 +30,11 @@ def fit(
     recipe: Recipe,
     checkpoint: Path,
     initial: nn.ModuleList | None = None,
+    n_threads: int = 1,
 ) -> nn.ModuleList:
     """Train one network per level, from `checkpoint` if it exists, else `initial` or scratch."""
     torch.manual_seed(recipe.seed)
+    torch.set_num_threads(n_threads)
     networks = initial or nn.ModuleList(UNet() for _ in recipe.voxel_sizes_mm)
 
     @lru_cache(POOL_HEADS + 4)
@@ -52,10 +54,15 @@ def fit(
 
 
 def fit_close_up(
-    sources: Sequence[Source], recipe: Recipe, checkpoint: Path, initial: CloseUp | None = None
+    sources: Sequence[Source],
+    recipe: Recipe,
+    checkpoint: Path,
+    initial: CloseUp | None = None,
+    n_threads: int = 1,
 ) -> CloseUp:
     """Train on boxes that each hold one putamen. They are cheap, so none is seen twice."""
     torch.manual_seed(recipe.seed)
+    torch.set_num_threads(n_threads)
     network = initial or CloseUp()
 
     def backpropagate(step: int) -> list[float]:

@@ -5,7 +5,6 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import torch
 from tqdm import tqdm
 
 from het_bids.anatomy.patchwork.classes import PUTAMEN
@@ -94,8 +93,7 @@ def train_segmenter(settings: TrainSettings) -> None:
         focus=most_attended(drawn_classes) if drawn_classes else None,
     )
     initial = load_networks(start) if start and not afresh else None
-    torch.set_num_threads(settings.nprocs)
-    networks = fit(sources, recipe, settings.out_dir / "checkpoint.pt", initial)
+    networks = fit(sources, recipe, settings.out_dir / "checkpoint.pt", initial, settings.nprocs)
 
     close_up = load_close_up(start) if start and not afresh else None
     if recipe.voxel_sizes_mm == LEVEL_VOXEL_MM and (heads or PUTAMEN in drawn_classes):
@@ -103,7 +101,7 @@ def train_segmenter(settings: TrainSettings) -> None:
         if not (close_up or afresh):  # fine-tuning may be too short to learn one from nothing
             close_up = load_close_up(Segmenter.open())
         boxes, checkpoint = [one.close_up for one in sources], settings.out_dir / "close-up.pt"
-        close_up = fit_close_up(boxes, _for_close_up(recipe), checkpoint, close_up)
+        close_up = fit_close_up(boxes, _for_close_up(recipe), checkpoint, close_up, settings.nprocs)
     save_segmenter(networks, recipe, settings.out_dir, stripper, close_up)
     log.info(
         "Done. Use it with: het-bids BIDS_DIR OUT participant --segmenter %s", settings.out_dir
