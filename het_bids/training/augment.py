@@ -70,8 +70,8 @@ class CloseUpViews:
             raise InputError("the putamen is not labelled on both sides. Label both, or neither.")
         self.centres_mm = affines.apply_affine(tissues.affine, centres)
         self.box = bounding_box(putamen, CLOSE_UP_MARGIN_VOXELS)
-        self.grid = tissues.cropped(self.box).grid
-        self.atrophy = _atrophy(tissues.cropped(self.box))
+        part = tissues.cropped(self.box)
+        self.grid, self.atrophy = part.grid, _atrophy(part)
 
     def draw(self, rng: np.random.Generator, changes: Sequence[VolumeChange]) -> np.ndarray:
         """Source positions for `CLOSE_UP_GRID`. The right side is mirrored."""

@@ -12,7 +12,7 @@ from torch import nn
 from het_bids.anatomy.patchwork import segmenter
 from het_bids.anatomy.patchwork.classes import CLASSES
 from het_bids.anatomy.patchwork.close_up import BOX_VOXELS
-from het_bids.anatomy.patchwork.pyramid import CONTEXT_VOXELS, PATCH_SHAPE
+from het_bids.anatomy.patchwork.pyramid import CONTEXT_SHAPE, PATCH_SHAPE
 from het_bids.files.atomic import atomic_path, write_json
 from het_bids.training.network import CloseUp, UNet
 from het_bids.training.optimise import Recipe
@@ -27,10 +27,9 @@ def save_segmenter(
 ) -> None:
     if stripper:
         _copy(stripper, folder / segmenter.STRIPPER_FOLDER)
-    context = (len(CLASSES), *(CONTEXT_VOXELS,) * 3)
     for network, voxel_mm in zip(networks, recipe.voxel_sizes_mm, strict=True):
         path = segmenter.network_path(folder, voxel_mm)
-        _write(network, path, patch=(1, *PATCH_SHAPE), context=context)
+        _write(network, path, patch=(1, *PATCH_SHAPE), context=CONTEXT_SHAPE)
     if close_up:
         _write(close_up, folder / segmenter.CLOSE_UP_FILE, box=(1, *BOX_VOXELS))
     written = segmenter.network_paths(folder, recipe.voxel_sizes_mm, close_up is not None)

@@ -10,7 +10,7 @@ from torch import nn
 
 from het_bids.anatomy.patchwork.classes import CLASSES, PUTAMEN
 from het_bids.anatomy.patchwork.close_up import standardised
-from het_bids.anatomy.patchwork.pyramid import CONTEXT_VOXELS, cut_context
+from het_bids.anatomy.patchwork.pyramid import CONTEXT_SHAPE, cut_context
 from het_bids.training.augment import Example
 from het_bids.training.loss import segmentation_loss
 from het_bids.training.network import CloseUp, Features, UNet
@@ -82,7 +82,7 @@ def _down_the_levels(
 ) -> list[float]:
     """Run one nested batch down the levels. Each level learns from its own loss alone."""
     patches = [draw_root(head, recipe.voxel_sizes_mm[0], rng) for head in heads]
-    contexts = [np.zeros((len(CLASSES), *(CONTEXT_VOXELS,) * 3), np.float32)] * len(patches)
+    contexts = [np.zeros(CONTEXT_SHAPE, np.float32)] * len(patches)
     losses = []
     for level, network in enumerate(networks):
         t1w = batch([patch.t1w[None] for patch in patches])

@@ -58,6 +58,7 @@ def train_segmenter(settings: TrainSettings) -> None:
     has_start = bool(settings.scans_dir or settings.start_dir)
     afresh = settings.from_scratch or settings.single_level or not has_start
     start = Segmenter.open(settings.start_dir) if has_start else None
+    to_tune = None if afresh else start
     scans: list[LabelledScan] = []
     heads: list[SyntheticHeads] = []
     files: list[Path] = []
@@ -81,9 +82,9 @@ def train_segmenter(settings: TrainSettings) -> None:
     digest = hashlib.sha256(repr(settings.numbering).encode())
     for path in files:
         digest.update(path.read_bytes())
-    origin = "scratch" if afresh or not start else start.name
+    origin = to_tune.name if to_tune else "scratch"
     recipe = FROM_SCRATCH if afresh else FINE_TUNING
-    if settings.single_level or (start and not afresh and start.voxel_sizes_mm != LEVEL_VOXEL_MM):
+    if settings.single_level or (to_tune and to_tune.voxel_sizes_mm != LEVEL_VOXEL_MM):
         recipe = replace(recipe, voxel_sizes_mm=(2,), patches=(15,))
     recipe = replace(
         recipe,
@@ -92,13 +93,13 @@ def train_segmenter(settings: TrainSettings) -> None:
         data=f"{len(sources)} heads ({digest.hexdigest()[:8]}), from {origin}",
         focus=most_attended(drawn_classes) if drawn_classes else None,
     )
-    initial = load_networks(start) if start and not afresh else None
+    initial = load_networks(to_tune) if to_tune else None
     networks = fit(sources, recipe, settings.out_dir / "checkpoint.pt", initial, settings.nprocs)
 
-    close_up = load_close_up(start) if start and not afresh else None
+    close_up = load_close_up(to_tune) if to_tune else None
     if recipe.voxel_sizes_mm == LEVEL_VOXEL_MM and (heads or PUTAMEN in drawn_classes):
         log.info("Now the close-up of the putamen.")
-        if not (close_up or afresh):  # fine-tuning may be too short to learn one from nothing
+        if to_tune and not close_up:  # fine-tuning may be too short to learn one from nothing
             close_up = load_close_up(Segmenter.open())
         boxes, checkpoint = [one.close_up for one in sources], settings.out_dir / "close-up.pt"
         close_up = fit_close_up(boxes, _for_close_up(recipe), checkpoint, close_up, settings.nprocs)

@@ -215,8 +215,9 @@ def test_fine_tuning_on_a_putamen_mask(tmp_path, shared_data, monkeypatch, capsy
     again = load_close_up(Segmenter.open(tmp_path / "again"))
     assert (again.logits.weight - before.logits.weight).abs().max() < 0.01
 
+    assert het([*command, "--structure", "brainstem=1"]) == 65
+    assert "do not lie on the structures" in capsys.readouterr().err
+
     write_image(scans / "a_labels.nii.gz", labels.with_data(labels.data == 57))
     assert het(command) == 65
     assert "not labelled on both sides" in capsys.readouterr().err
-    assert het([*command, "--structure", "brainstem=1"]) == 65
-    assert "do not lie on the structures" in capsys.readouterr().err

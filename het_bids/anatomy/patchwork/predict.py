@@ -15,7 +15,7 @@ from scipy import ndimage
 from het_bids.anatomy.patchwork.classes import BACKGROUND, CLASS_INDEX, CLASSES, PUTAMEN
 from het_bids.anatomy.patchwork.close_up import with_close_ups
 from het_bids.anatomy.patchwork.pyramid import (
-    CONTEXT_VOXELS,
+    CONTEXT_SHAPE,
     PATCH_VOXELS,
     coarsened,
     cut_context,
@@ -111,7 +111,7 @@ class Patchwork:
         def refine(job: tuple[np.ndarray, bool]) -> np.ndarray | None:
             start, mirrored = job
             if parent is None:
-                context = np.zeros((len(CLASSES), *(CONTEXT_VOXELS,) * 3), np.float32)
+                context = np.zeros(CONTEXT_SHAPE, np.float32)
             else:
                 context = cut_context(parent, parent_mm, start * voxel_mm, voxel_mm)
                 if not _is_promising(context, focus_only=mirrored):

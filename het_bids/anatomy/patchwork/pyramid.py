@@ -6,6 +6,7 @@ voxels of `s` mm spans `[i * s, (i + 1) * s)`.
 
 import numpy as np
 
+from het_bids.anatomy.patchwork.classes import CLASSES
 from het_bids.files.separable import along_axes, interpolate
 
 PATCH_VOXELS = 32
@@ -13,6 +14,7 @@ PATCH_SHAPE = (PATCH_VOXELS,) * 3
 LEVEL_VOXEL_MM = (5, 2, 1)
 # A network takes its parent's output at half its own resolution, which is all the parent has.
 CONTEXT_VOXELS = PATCH_VOXELS // 2
+CONTEXT_SHAPE = (len(CLASSES), *(CONTEXT_VOXELS,) * 3)
 WHITE_MATTER_PERCENTILE = 85
 
 
